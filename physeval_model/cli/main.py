@@ -1,0 +1,30 @@
+"""The `physeval` command. Commands import what they need when they run, so that `--help` is quick."""
+
+import sys
+from importlib.metadata import entry_points
+
+import typer
+
+from physeval_model.errors import InputError
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        help="A world model that pretends to be the robot.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    app.callback()(lambda: None)
+    for entry in entry_points(group="physeval.commands"):
+        app.command(entry.name)(entry.load())
+    return app
+
+
+def main() -> None:
+    try:
+        build_app()(prog_name="physeval")
+    except (InputError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)

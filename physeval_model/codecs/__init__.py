@@ -1,0 +1,1 @@
+"""What the network's tokens stand for."""

@@ -1,0 +1,1 @@
+"""iMaC: the images of motion and contact."""

@@ -1,0 +1,1 @@
+"""Judges, validation against the twin, and benchmarks."""

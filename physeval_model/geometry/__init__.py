@@ -1,0 +1,1 @@
+"""Cameras, meshes, the rasteriser and distance fields."""

@@ -1,0 +1,1 @@
+"""The imagined world, its sampler and its checkpoints."""

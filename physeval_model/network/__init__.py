@@ -1,0 +1,1 @@
+"""The Wan DiT with hybrid injection."""

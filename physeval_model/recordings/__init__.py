@@ -1,0 +1,1 @@
+"""Starts, episodes and videos on disk."""

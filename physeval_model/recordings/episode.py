@@ -1,0 +1,65 @@
+"""The one episode format: a safetensors file of arrays, with its description as JSON metadata."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+from jaxtyping import Float
+from pydantic import BaseModel, ValidationError
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
+
+from physeval_model.errors import InputError
+
+SUFFIX = ".episode"
+
+
+class EpisodeInfo(BaseModel):
+    format: Literal[1] = 1
+    profile: str
+    """A bundled profile's name, or a path relative to the episode's folder. It holds the calibration."""
+    start: str
+    """The start's folder, relative to the episode's folder. Episodes may share one."""
+    joint_names: list[str]
+    instruction: str = ""
+    task: str | None = None
+    success: bool | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Episode:
+    """Moment 0 is the start; command i leads from moment i to moment i + 1."""
+
+    info: EpisodeInfo
+    stamps_s: Float[np.ndarray, " moment"]
+    commands: Float[np.ndarray, "step joint"]
+    joints: Float[np.ndarray, "moment joint"]
+    tracks: Float[np.ndarray, "moment object 4 4"] = field(default_factory=lambda: np.empty((0, 0, 4, 4)))
+    """`Ts_world_object`. Each object's frame has its origin at the object's middle, and any orientation."""
+
+
+def write_episode(episode: Episode, path: Path) -> None:
+    arrays = {
+        name: np.ascontiguousarray(getattr(episode, name), np.float32) for name in ("commands", "joints", "tracks")
+    }
+    partial = path.with_suffix(".partial")
+    save_file({"stamps_s": episode.stamps_s, **arrays}, partial, {"physeval": episode.info.model_dump_json()})
+    partial.replace(path)
+
+
+def read_episode(path: Path) -> Episode:
+    try:
+        with safe_open(path, "np") as file:
+            info = EpisodeInfo.model_validate_json((file.metadata() or {}).get("physeval", "{}"))
+            return Episode(
+                info, *(file.get_tensor(n).astype(float) for n in ("stamps_s", "commands", "joints", "tracks"))
+            )
+    except (OSError, SafetensorError, ValidationError) as error:
+        raise InputError(f"{path} is not a whole PhysEval episode: {error}") from error
+
+
+def find_episodes(folder: Path) -> list[Path]:
+    if not (paths := sorted(folder.rglob(f"*{SUFFIX}"))):
+        raise InputError(f"{folder} holds no {SUFFIX} file. `physeval collect --out {folder}` makes some.")
+    return paths

@@ -1,0 +1,70 @@
+"""A start on disk: `joints.yaml`, and `NAME.png` and `NAME.depth.png` for each camera."""
+
+import json
+from pathlib import Path
+
+import cv2
+import numpy as np
+import yaml
+from pydantic import FiniteFloat
+
+from physeval_model.bundled import SHARE
+from physeval_model.errors import InputError
+from physeval_model.world import Start, View
+from physeval_model.yaml_files import read_yaml
+
+STARTS = SHARE / "config" / "starts"
+DEFAULT_START = "place"
+LAYOUT_FILE = "twin.json"
+
+
+def read_start(name: str | Path) -> Start:
+    """A bundled start by name, or a folder. The world that takes it checks it against the robot."""
+    bundled = {path.name: path for path in STARTS.glob("*")}
+    folder = bundled.get(str(name), Path(name).expanduser())
+    if not folder.is_dir():
+        raise InputError(f"Start '{name}' is neither a folder nor a bundled start ({', '.join(sorted(bundled))}).")
+    joints = read_yaml(folder / "joints.yaml", dict[str, FiniteFloat])
+    cameras = sorted(path.name.removesuffix(".depth.png") for path in folder.glob("*.depth.png"))
+    views = {camera: _read_view(folder / f"{camera}.png", folder / f"{camera}.depth.png") for camera in cameras}
+    try:
+        layout = json.loads((folder / LAYOUT_FILE).read_bytes()) if (folder / LAYOUT_FILE).exists() else None
+    except ValueError as error:
+        raise InputError(f"{folder / LAYOUT_FILE} is not valid JSON: {error}") from error
+    return Start(joints, views, str(folder), layout)
+
+
+def write_start(start: Start, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for camera, view in start.views.items():
+        write_png(folder / f"{camera}.png", view.rgb)
+        write_png(folder / f"{camera}.depth.png", millimetres(view.depth_m))
+    if start.layout is not None:
+        (folder / LAYOUT_FILE).write_text(json.dumps(start.layout, indent=1) + "\n")
+    # Last, so that a folder with this file is whole.
+    (folder / "joints.yaml").write_text(yaml.safe_dump({n: float(q) for n, q in start.joints.items()}, sort_keys=False))
+
+
+def millimetres(depth_m: np.ndarray) -> np.ndarray:
+    """Depth as cameras and files carry it: 16-bit millimetres, 0 for none."""
+    return cv2.multiply(depth_m, 1000.0, dtype=cv2.CV_16U)  # type: ignore[call-overload]
+
+
+def write_png(path: Path, image: np.ndarray) -> None:
+    """Write RGB, RGBA or one channel."""
+    if image.ndim == 3:
+        image = cv2.cvtColor(image, cv2.COLOR_RGB2BGR if image.shape[2] == 3 else cv2.COLOR_RGBA2BGRA)
+    path.write_bytes(cv2.imencode(".png", image)[1].tobytes())
+
+
+def _read_view(rgb_path: Path, depth_path: Path) -> View:
+    rgb, depth_mm = _read_png(rgb_path, cv2.IMREAD_COLOR_RGB), _read_png(depth_path, cv2.IMREAD_UNCHANGED)
+    if depth_mm.dtype != np.uint16 or depth_mm.ndim != 2:
+        raise InputError(f"{depth_path} must be a 16-bit, one-channel image in millimetres.")
+    return View(rgb, depth_mm.astype(np.float32) / 1000)
+
+
+def _read_png(path: Path, flags: int) -> np.ndarray:
+    if (image := cv2.imread(str(path), flags) if path.is_file() else None) is None:
+        raise InputError(f"{path} is missing, or is not a whole image.")
+    return image

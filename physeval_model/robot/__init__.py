@@ -1,0 +1,1 @@
+"""Profile, URDF, kinematics and servo."""

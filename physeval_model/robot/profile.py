@@ -1,0 +1,88 @@
+"""A profile: what PhysEval needs to know about a robot beyond its URDF."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, field_validator
+
+from physeval_model.bundled import SHARE
+from physeval_model.errors import InputError
+from physeval_model.geometry.camera import Camera
+from physeval_model.yaml_files import read_yaml
+
+PROFILES = SHARE / "config" / "profiles"
+DEFAULT_PROFILE = "dual_arm"
+MAX_IMAGE_SIDE = 4096
+
+Positive = Annotated[FiniteFloat, Field(gt=0)]
+Row = tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+
+class CameraProfile(Section):
+    link: str | None = None
+    """The link that carries the camera; by default the URDF's root."""
+    T_link_optical: tuple[Row, Row, Row, Row]
+    camera_info: Path
+
+    @field_validator("T_link_optical")
+    @classmethod
+    def _is_rigid(cls, rows: tuple[Row, ...]) -> tuple[Row, ...]:
+        T = np.array(rows)
+        rotation = T[:3, :3]
+        if not np.allclose(rotation @ rotation.T, np.eye(3), atol=0.02) or np.linalg.det(rotation) < 0:
+            raise ValueError("its upper left 3×3 is not a rotation")
+        if not np.allclose(T[3], (0, 0, 0, 1)):
+            raise ValueError("its last row must be 0, 0, 0, 1")
+        return rows
+
+
+class GripperProfile(Section):
+    joints: dict[str, FiniteFloat] = Field(min_length=1)
+    """Finger joint = factor × opening."""
+    max_speed_m_s: Positive = 0.15
+
+
+class Profile(Section):
+    format: Literal[1] = 1
+    urdf: Path | None = None
+    cameras: dict[Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")], CameraProfile] = Field(min_length=1)
+    grippers: dict[str, GripperProfile] = {}
+    rate_hz: Positive = 30.0
+    servo_lag_s: Annotated[FiniteFloat, Field(ge=0)] = 0.05
+    home: dict[str, FiniteFloat] = {}
+    """Where the twin's arms begin, and where bundled policies return to."""
+
+
+class _Matrix(BaseModel):
+    data: list[FiniteFloat]
+
+
+class _CameraInfo(BaseModel):
+    """A `CameraInfo` as `ros2 topic echo` writes it, or a file of camera_calibration."""
+
+    model_config = ConfigDict(populate_by_name=True)
+    width: int = Field(alias="image_width", gt=0, le=MAX_IMAGE_SIDE)
+    height: int = Field(alias="image_height", gt=0, le=MAX_IMAGE_SIDE)
+    k: list[FiniteFloat] | _Matrix = Field(alias="camera_matrix")
+
+
+def profile_path(name: str | Path) -> Path:
+    """A bundled profile's file, or the file that was named."""
+    bundled = {path.stem: path for path in PROFILES.glob("*.yaml")}
+    path = bundled.get(str(name), Path(name).expanduser())
+    if not path.is_file():
+        raise InputError(f"Profile '{name}' is neither a file nor a bundled profile ({', '.join(sorted(bundled))}).")
+    return path.resolve()
+
+
+def read_camera(path: Path) -> Camera:
+    info = read_yaml(path, _CameraInfo)
+    k = info.k.data if isinstance(info.k, _Matrix) else info.k
+    if len(k) != 9 or min(k[0], k[4]) <= 0:
+        raise InputError(f"{path}: the camera matrix needs 9 numbers with positive focal lengths, not {k}.")
+    return Camera(info.width, info.height, k[0], k[4], k[2], k[5])

@@ -1,0 +1,162 @@
+"""A robot: its URDF and its profile, joined."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import Float
+from scipy.spatial.transform import Rotation
+
+from physeval_model.errors import InputError
+from physeval_model.geometry.camera import Camera
+from physeval_model.geometry.poses import difference, pose
+from physeval_model.robot.gripper import Gripper, find_gripper
+from physeval_model.robot.kinematics import Kinematics
+from physeval_model.robot.profile import DEFAULT_PROFILE, Profile, profile_path, read_camera
+from physeval_model.robot.urdf import link_meshes, parse_urdf
+from physeval_model.world import Size
+from physeval_model.yaml_files import read_yaml
+
+
+@dataclass(frozen=True, eq=False)
+class MountedCamera:
+    camera: Camera
+    link: int
+    T_link_optical: Float[np.ndarray, "4 4"]
+    fixed: bool
+    """Whether no joint moves it."""
+
+    def pose(self, Ts_world_link: Float[np.ndarray, "*n link 4 4"]) -> Float[np.ndarray, "*n 4 4"]:
+        """`T_world_optical`."""
+        return Ts_world_link[..., self.link, :, :] @ self.T_link_optical
+
+
+class Robot:
+    """Joint arrays follow `joint_names`. The world frame is the URDF's root, with z up."""
+
+    def __init__(self, profile: str | Path = DEFAULT_PROFILE, description: str | None = None) -> None:
+        """Load a bundled profile or a profile file. `description` is URDF text that replaces the profile's URDF."""
+        self.profile_path = profile_path(profile)
+        self.profile = read_yaml(self.profile_path, Profile)
+        self.period_s = 1 / self.profile.rate_hz
+        folder = self.profile_path.parent
+        urdf_path = folder / self.profile.urdf if self.profile.urdf else None
+        self.description = description or self._read(urdf_path)
+        folders = [*([urdf_path.resolve().parent] if urdf_path else []), folder, Path.cwd()]
+        self.urdf = parse_urdf(self.description, "robot_description" if description else str(urdf_path), folders)
+        self.name: str = self.urdf.name
+        self._check_grippers()
+        self.kinematics = Kinematics(self.urdf, self.profile.grippers)
+        self.joint_names, self.link_names = self.kinematics.joint_names, self.kinematics.link_names
+        self.link_poses = self.kinematics.link_poses
+        self.lower, self.upper, self.max_speed = self.kinematics.limits()
+        self.meshes = tuple(link_meshes(self.urdf.link_map[name]) for name in self.link_names)
+        """Each link's visuals, in its own frame."""
+        self.cameras = {name: self._mount(name) for name in self.profile.cameras}
+        self.grippers = tuple(self._gripper(name) for name in self.profile.grippers)
+        rest = np.clip(0.0, self.lower, self.upper)
+        rest[self.joint_indices(list(self.profile.home), "The profile's home")] = list(self.profile.home.values())
+        self.home = np.clip(rest, self.lower, self.upper)
+
+    def joint_indices(self, names: Sequence[str], source: str) -> list[int]:
+        """Where these joints are in a joint array. `source` begins the error for an unknown or repeated name."""
+        for index, name in enumerate(names):
+            if name not in self.joint_names:
+                raise InputError(
+                    f"{source} names joint '{name}', which robot '{self.name}' does not have. "
+                    f"Its joints: {', '.join(self.joint_names)}."
+                )
+            if name in names[:index]:
+                raise InputError(f"{source} names joint '{name}' twice.")
+        return [self.joint_names.index(name) for name in names]
+
+    def joint_array(self, positions: Mapping[str, float], source: str) -> Float[np.ndarray, " joint"]:
+        """All joints by name, in order. Finger and mimic joints may be listed too, as drivers list them."""
+        followers = {joint.name for joint in self.kinematics.urdf_joints}.difference(self.joint_names)
+        self.joint_indices([name for name in positions if name not in followers], source)
+        if missing := [name for name in self.joint_names if name not in positions]:
+            raise InputError(f"{source} gives no position for {', '.join(missing)}.")
+        return np.array([positions[name] for name in self.joint_names], float)
+
+    def select_cameras(self, names: Sequence[str] | None, size: Size | None) -> dict[str, Camera]:
+        """The cameras that an observation was asked to draw."""
+        if unknown := [name for name in names or () if name not in self.cameras]:
+            raise InputError(
+                f"Robot '{self.name}' has no camera '{unknown[0]}'. Its cameras: {', '.join(self.cameras)}."
+            )
+        return {name: self.cameras[name].camera.resized(size) for name in (self.cameras if names is None else names)}
+
+    def tool_poses(self, Ts_world_link: Float[np.ndarray, "*n link 4 4"]) -> Float[np.ndarray, "*n gripper 4 4"]:
+        Ts_palm_tool = np.reshape([gripper.T_palm_tool for gripper in self.grippers], (-1, 4, 4))
+        return Ts_world_link[..., [gripper.palm for gripper in self.grippers], :, :] @ Ts_palm_tool
+
+    def reach(
+        self,
+        gripper: Gripper,
+        T_world_tool: Float[np.ndarray, "*n 4 4"],
+        guess: Float[np.ndarray, "*n joint"],
+        iterations: int = 20,
+    ) -> Float[np.ndarray, "*n joint"]:
+        """Inverse kinematics by damped least squares. Out of reach, position comes before orientation."""
+        joints = np.array(np.broadcast_to(guess, (*T_world_tool.shape[:-2], len(self.joint_names))))
+        weights = np.array([1, 1, 1, 0.15, 0.15, 0.15])
+        for _ in range(iterations):
+            Ts_world_link = self.link_poses(joints)
+            T_now = Ts_world_link[..., gripper.palm, :, :] @ gripper.T_palm_tool
+            error = (difference(T_world_tool, T_now) * weights)[..., None]
+            J = self.kinematics.jacobian(Ts_world_link, gripper.palm, T_now[..., :3, 3]) * weights[:, None]
+            downhill = (J.swapaxes(-1, -2) @ error)[..., 0]
+            J = J * ~((joints <= self.lower) & (downhill < 0) | (joints >= self.upper) & (downhill > 0))[..., None, :]
+            step = (J.swapaxes(-1, -2) @ np.linalg.solve(J @ J.swapaxes(-1, -2) + 1e-4 * np.eye(6), error))[..., 0]
+            longest = np.abs(step).max(axis=-1, keepdims=True)
+            # A pose that has arrived stays put, so that no answer depends on the rest of the batch.
+            joints = np.clip(joints + step * (longest > 1e-5) / np.maximum(1, longest / 0.5), self.lower, self.upper)
+            if longest.max(initial=0) <= 1e-5:
+                break
+        return joints
+
+    def _read(self, urdf_path: Path | None) -> str:
+        if urdf_path is None:
+            raise InputError(f"{self.profile_path} has no `urdf`, and no robot_description was given.")
+        try:
+            return urdf_path.read_text("utf-8-sig")
+        except (OSError, UnicodeError) as error:
+            raise InputError(f"Cannot read the URDF that {self.profile_path} names: {error}") from error
+
+    def _check_grippers(self) -> None:
+        movable = [joint.name for joint in self.urdf.joints if joint.joint_type != "fixed"]
+        for name, gripper in self.profile.grippers.items():
+            if name in movable and name not in gripper.joints:
+                raise InputError(f"{self.profile_path}: gripper '{name}' has the name of another joint.")
+            for joint, factor in gripper.joints.items():
+                if joint not in movable or factor == 0:
+                    raise InputError(
+                        f"{self.profile_path}: grippers.{name}.joints gives '{joint}: {factor}', but needs a factor "
+                        f"other than 0 for a movable joint of robot '{self.name}': {', '.join(movable)}."
+                    )
+
+    def _gripper(self, name: str) -> Gripper:
+        joint = self.joint_names.index(name)
+        if not 0 < self.upper[joint] < np.inf:
+            raise InputError(
+                f"{self.profile_path}: the limits of its finger joints do not let gripper '{name}' open to a finite "
+                "width. Check the signs of its factors."
+            )
+        self.max_speed[joint] = min(self.max_speed[joint], self.profile.grippers[name].max_speed_m_s)
+        return find_gripper(name, self.kinematics, self.meshes, self.upper[joint])
+
+    def _mount(self, name: str) -> MountedCamera:
+        entry = self.profile.cameras[name]
+        if entry.link is not None and entry.link not in self.link_names:
+            raise InputError(
+                f"{self.profile_path}: cameras.{name}.link is '{entry.link}', which robot '{self.name}' does not have. "
+                f"Its links: {', '.join(self.link_names)}."
+            )
+        link, T = self.link_names.index(entry.link) if entry.link else 0, np.array(entry.T_link_optical)
+        return MountedCamera(
+            read_camera(self.profile_path.parent / entry.camera_info),
+            link,
+            pose(Rotation.from_matrix(T[:3, :3]).as_matrix(), T[:3, 3]),
+            fixed=not self.kinematics.moves[:, link].any(),
+        )

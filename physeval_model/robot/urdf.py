@@ -1,0 +1,118 @@
+"""Reading a URDF: its joints through urchin, and its visuals as meshes."""
+
+import io
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from urllib.parse import unquote
+from xml.etree import ElementTree
+
+import fast_simplification
+import numpy as np
+import trimesh
+import urchin
+
+from physeval_model.errors import InputError
+from physeval_model.geometry.mesh import Mesh
+
+MAX_FACES_PER_VISUAL = 4000
+"""Finer meshes are simplified: their triangles are smaller than pixels."""
+DEFAULT_COLOUR = (0.8, 0.8, 0.8)
+
+
+def parse_urdf(text: str, source: str, folders: Sequence[Path]) -> urchin.URDF:
+    """Only what places and draws links is read, so that faults in the other tags do no harm."""
+    try:
+        root = ElementTree.fromstring(text.strip())
+        if root.tag != "robot":
+            raise ValueError(f"its root is <{root.tag}>, not <robot>")
+        if any("xacro" in element.tag for element in root.iter()):
+            raise ValueError("it is a xacro file; expand it with `xacro` first")
+        root[:] = [child for child in root if child.tag in ("link", "joint", "material")]
+        for link in root.findall("link"):
+            link[:] = link.findall("visual")
+        _inline_materials(root)
+        for mesh in root.iter("mesh"):
+            mesh.set("filename", str(find_mesh(mesh.attrib["filename"], folders)))
+        stream = io.BytesIO(ElementTree.tostring(root))
+        stream.name = source
+        return urchin.URDF.load(stream, lazy_load_meshes=True)
+    except Exception as error:  # urchin reports a bad file by whatever its parser trips over
+        raise InputError(f"{source} is not a usable URDF: {error}") from error
+
+
+def _inline_materials(root: ElementTree.Element) -> None:
+    """Give each visual its colour under a name of its own: exporters reuse one name, often "", for many colours."""
+    colours = {m.get("name"): colour for m in root.iter("material") if (colour := m.find("color")) is not None}
+    root[:] = [child for child in root if child.tag != "material"]
+    for index, material in enumerate(root.iter("material")):
+        own = material.find("color")
+        colour = colours.get(material.get("name")) if own is None else own
+        material[:] = [] if colour is None else [colour]
+        material.set("name", str(index))
+
+
+def skeleton(urdf: urchin.URDF) -> bytes:
+    """The URDF's links and joints alone, for pytorch_kinematics."""
+    root = ElementTree.Element("robot", name="skeleton")
+    for link in urdf.links:
+        ElementTree.SubElement(root, "link", name=link.name)
+    for joint in urdf.joints:
+        element = ElementTree.SubElement(root, "joint", name=joint.name, type=joint.joint_type)
+        ElementTree.SubElement(element, "parent", link=joint.parent)
+        ElementTree.SubElement(element, "child", link=joint.child)
+        xyz, rpy = joint.origin[:3, 3], trimesh.transformations.euler_from_matrix(joint.origin)
+        ElementTree.SubElement(element, "origin", xyz=" ".join(map(str, xyz)), rpy=" ".join(map(str, rpy)))
+        ElementTree.SubElement(element, "axis", xyz=" ".join(map(str, joint.axis)))
+    return ElementTree.tostring(root)
+
+
+def find_mesh(name: str, folders: Sequence[Path]) -> Path:
+    """Resolve a `package://`, `file://` or relative path, given the folders of the URDF and the profile."""
+    if name.startswith("package://"):
+        relative = name.removeprefix("package://")
+        sought = [Path(p, "share", relative) for p in os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep) if p]
+        sought += [Path(p, relative) for p in os.environ.get("ROS_PACKAGE_PATH", "").split(os.pathsep) if p]
+        sought += [above / relative for folder in folders for above in (folder, *folder.parents[:3])]
+        # A package's folder need not bear its name.
+        sought += [folder.parent / relative.partition("/")[2] for folder in folders]
+    else:
+        sought = [folder / unquote(name.removeprefix("file://")) for folder in folders]
+    for path in sought:
+        if path.is_file():
+            return path.resolve()
+    raise InputError(f"its mesh '{name}' was not found. Sought: {', '.join(map(str, dict.fromkeys(sought)))}.")
+
+
+def link_meshes(link: urchin.Link) -> tuple[Mesh, ...]:
+    """One mesh per visual, in the link's frame."""
+    meshes = []
+    for visual in link.visuals:
+        shape = _shape(visual.geometry).apply_transform(visual.origin)
+        vertices, faces = np.asarray(shape.vertices), np.asarray(shape.faces)
+        if len(faces) > MAX_FACES_PER_VISUAL:
+            vertices, faces = fast_simplification.simplify(vertices, faces, target_count=MAX_FACES_PER_VISUAL)
+        colour = getattr(visual.material, "color", None)
+        meshes.append(
+            Mesh.build(vertices, faces, np.round(255 * np.array(DEFAULT_COLOUR if colour is None else colour)[:3]))
+        )
+    return tuple(meshes)
+
+
+def _shape(geometry: urchin.Geometry) -> trimesh.Trimesh:
+    if geometry.box is not None:
+        return trimesh.creation.box(geometry.box.size)
+    if geometry.cylinder is not None:
+        return trimesh.creation.cylinder(geometry.cylinder.radius, geometry.cylinder.length, sections=24)
+    if geometry.sphere is not None:
+        return trimesh.creation.icosphere(subdivisions=2, radius=geometry.sphere.radius)
+    path = Path(geometry.mesh.filename)
+    try:
+        scene = trimesh.load_scene(path)
+        loaded = (scene.convert_units("meters") if path.suffix.lower() == ".dae" and scene.units else scene).to_mesh()
+    except Exception as error:  # each of trimesh's loaders fails in its own way
+        raise InputError(f"Cannot read the mesh {path}: {error}") from error
+    if len(loaded.faces) == 0:
+        raise InputError(f"The mesh {path} has no triangles.")
+    scale = np.ones(3) if geometry.mesh.scale is None else geometry.mesh.scale
+    return trimesh.Trimesh(loaded.vertices, loaded.faces).apply_transform(np.diag([*scale, 1.0]))

@@ -1,0 +1,1 @@
+"""Task goals and bundled starts."""

@@ -1,0 +1,1 @@
+"""The MuJoCo twin, which stands for hardware."""
