@@ -2,5 +2,12 @@
 
 from pathlib import Path
 
-SHARE = Path(__file__).resolve().parent.parent
+_PACKAGE = Path(__file__).resolve().parent
+_IN_WHEEL, _IN_CHECKOUT = _PACKAGE / "share", _PACKAGE.parent
+_IN_COLCON_PREFIX = [prefix / "share" / "physeval" for prefix in _PACKAGE.parents]
+
+SHARE = next(
+    (folder for folder in (_IN_WHEEL, _IN_CHECKOUT, *_IN_COLCON_PREFIX) if (folder / "config" / "profiles").is_dir()),
+    _IN_CHECKOUT,
+)
 """The folder that holds `urdf/` and `config/`."""

@@ -1,0 +1,25 @@
+"""The virtual robot. It inherits the shell's ROS settings, so it is seen wherever the policy is."""
+
+from launch import LaunchDescription
+from launch.actions import DeclareLaunchArgument, Shutdown
+from launch.substitutions import LaunchConfiguration
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+from physeval_ros.options import DESCRIPTIONS, Options
+
+
+def generate_launch_description() -> LaunchDescription:
+    defaults = vars(Options())
+    arguments = [
+        DeclareLaunchArgument(name, default_value=str(default), description=DESCRIPTIONS[name])
+        for name, default in defaults.items()
+    ]
+    # Typed, or launch would read a URDF, and a folder named 2027, as YAML.
+    parameters = {
+        name: ParameterValue(LaunchConfiguration(name), value_type=type(default)) for name, default in defaults.items()
+    }
+    node = Node(
+        package="physeval", executable="sim_robot", parameters=[parameters], output="screen", on_exit=Shutdown()
+    )
+    return LaunchDescription([*arguments, node])

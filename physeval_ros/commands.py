@@ -1,0 +1,66 @@
+"""What ROS adds to the `physeval` command. Commands import ROS when they run: `--help` must work without it."""
+
+import json
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from physeval_model.errors import InputError
+from physeval_ros.options import DESCRIPTIONS, Options
+
+Profile = Annotated[str, typer.Option(help=DESCRIPTIONS["profile"])]
+Model = Annotated[str, typer.Option(help=DESCRIPTIONS["model"])]
+Start = Annotated[str, typer.Option(help=DESCRIPTIONS["start"])]
+Record = Annotated[str, typer.Option(help=DESCRIPTIONS["record"])]
+World = Annotated[str, typer.Option(help=DESCRIPTIONS["world"])]
+
+
+def require_ros() -> None:
+    for package in ("rclpy", "cv_bridge", "physeval_msgs.msg"):
+        try:
+            found = getattr(find_spec(package), "origin", None)
+        except ModuleNotFoundError:
+            found = None
+        if not found:
+            raise InputError(
+                f"This command needs ROS 2, and {package} was not found. "
+                "Run `make setup` and `source .venv/bin/activate`, or source a workspace that has built physeval."
+            )
+
+
+def sim(
+    profile: Profile = Options.profile,
+    model: Model = Options.model,
+    start: Start = Options.start,
+    record: Record = Options.record,
+    world: World = Options.world,
+    seed: Annotated[int, typer.Option(help=DESCRIPTIONS["seed"], min=0, max=2**32 - 1)] = Options.seed,
+    robot_description: Annotated[str, typer.Option(help=DESCRIPTIONS["robot_description"])] = "",
+    ros_args: Annotated[list[str] | None, typer.Argument(help="After `--`: --ros-args and what follows it.")] = None,
+) -> None:
+    """Run the virtual robot as a ROS 2 node."""
+    require_ros()
+    from physeval_ros.main import serve
+
+    if ros_args and ros_args[0] != "--ros-args":
+        raise InputError(f"Unexpected argument '{ros_args[0]}'. Options are flags here, as in `--world twin`.")
+    serve(Options(profile, model, start, record, world, seed, robot_description), ros_args or [])
+
+
+def bench_ros(
+    profile: Profile = Options.profile,
+    model: Model = Options.model,
+    start: Start = Options.start,
+    record: Record = Options.record,
+    world: World = Options.world,
+    seconds: Annotated[float, typer.Option(help="How long to count frames.", min=1, max=300)] = 10,
+    depth: Annotated[bool, typer.Option(help="Subscribe to depth as well as colour.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Time the node from another process, with the arms moving."""
+    require_ros()
+    from physeval_ros.bench import measure
+
+    result = measure(Options(profile, model, start, record, world), seconds, depth)
+    print(json.dumps(vars(result)) if as_json else result)
