@@ -73,7 +73,7 @@ class Scheduler:
         ]
         arrival, end = self._arrival(now_s, times[-1]), self._end(tracks)
         if (delay := command.delay_s / robot.period_s) >= 1:
-            begin = end if abs(arrival + delay - end) <= self._stride else round(arrival + delay)
+            begin = end if abs(arrival + delay - end) <= self._stride + 1 else round(arrival + delay)
         else:
             in_burst = command.is_chunk and max(gaps) < BURST_STEPS and all(t.last_was_chunk for t in tracks)
             in_turn = min(paces) >= MIN_PACE and end - arrival <= JITTER_STEPS

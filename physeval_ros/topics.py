@@ -1,0 +1,39 @@
+"""The names and qualities of service on the wire. Names are relative, so a namespace moves them all."""
+
+from typing import NamedTuple
+
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+ACTION_CHUNK, JOINT_TRAJECTORY, JOINT_COMMANDS = "action_chunk", "joint_trajectory", "joint_commands"
+JOINT_STATES, ROBOT_DESCRIPTION, RESET = "joint_states", "robot_description", "reset"
+
+COLOUR, DEPTH = "color", "aligned_depth_to_color"
+MOTION, ROBOT_TO_SCENE, SCENE_TO_GRIPPER = "motion", "robot_to_scene", "scene_to_gripper"
+VIEWS, CONTROLS = (COLOUR, DEPTH), (MOTION, ROBOT_TO_SCENE, SCENE_TO_GRIPPER)
+
+FRAMES_QOS = QoSProfile(depth=10)
+"""Reliable: that serves both kinds of subscriber, and best effort loses large images."""
+LATCHED_QOS = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+CHUNKS_QOS = QoSProfile(depth=1000)
+"""Reliable and deep: a chunk is sent only once, and a long plan may come as a burst of them."""
+STREAMS_QOS = QoSProfile(depth=1000, reliability=ReliabilityPolicy.BEST_EFFORT)
+"""Best effort accepts both kinds of publisher."""
+
+
+class Stream(NamedTuple):
+    """One kind of image from one camera."""
+
+    camera: str
+    kind: str
+
+    @property
+    def topic(self) -> str:
+        return f"camera/{self.camera}/{self.kind}/image_raw"
+
+
+def camera_info_topic(camera: str) -> str:
+    return f"camera/{camera}/{COLOUR}/camera_info"
+
+
+def optical_frame(camera: str) -> str:
+    return f"{camera}_color_optical_frame"
