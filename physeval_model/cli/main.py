@@ -5,6 +5,8 @@ from importlib.metadata import entry_points
 
 import typer
 
+from physeval_model.cli.collect import collect
+from physeval_model.cli.train import train
 from physeval_model.errors import InputError
 
 
@@ -17,6 +19,8 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
     )
     app.callback()(lambda: None)
+    app.command()(collect)
+    app.command()(train)
     for entry in entry_points(group="physeval.commands"):
         app.command(entry.name)(entry.load())
     return app
@@ -25,6 +29,6 @@ def build_app() -> typer.Typer:
 def main() -> None:
     try:
         build_app()(prog_name="physeval")
-    except (InputError, OSError) as error:
+    except (InputError, OSError, FloatingPointError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(1)

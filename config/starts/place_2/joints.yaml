@@ -1,0 +1,14 @@
+left_joint1: -0.4787
+left_joint2: 0.6169
+left_joint3: -0.6802
+left_joint4: -0.0204
+left_joint5: 0.8015
+left_joint6: -0.0182
+left_gripper: 0.0707
+right_joint1: 0.5112
+right_joint2: 0.5807
+right_joint3: -0.6751
+right_joint4: -0.0148
+right_joint5: 0.7739
+right_joint6: 0.0371
+right_gripper: 0.0693

@@ -1,0 +1,14 @@
+left_joint1: -0.534
+left_joint2: 0.5786
+left_joint3: -0.6354
+left_joint4: -0.018
+left_joint5: 0.7833
+left_joint6: 0.017
+left_gripper: 0.0704
+right_joint1: 0.4965
+right_joint2: 0.6163
+right_joint3: -0.6423
+right_joint4: 0.0097
+right_joint5: 0.7711
+right_joint6: 0.0574
+right_gripper: 0.0698

@@ -1,0 +1,14 @@
+left_joint1: -0.512
+left_joint2: 0.6164
+left_joint3: -0.6407
+left_joint4: -0.0137
+left_joint5: 0.8076
+left_joint6: 0.0224
+left_gripper: 0.0696
+right_joint1: 0.525
+right_joint2: 0.6226
+right_joint3: -0.6538
+right_joint4: -0.0163
+right_joint5: 0.7875
+right_joint6: 0.0449
+right_gripper: 0.0694

@@ -1,0 +1,14 @@
+left_joint1: -0.5121
+left_joint2: 0.5733
+left_joint3: -0.664
+left_joint4: 0.0298
+left_joint5: 0.7831
+left_joint6: -0.0506
+left_gripper: 0.0698
+right_joint1: 0.531
+right_joint2: 0.6143
+right_joint3: -0.6477
+right_joint4: -0.0366
+right_joint5: 0.7933
+right_joint6: 0.0519
+right_gripper: 0.0707

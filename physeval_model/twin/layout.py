@@ -1,0 +1,132 @@
+"""A scene of the twin, as `Start.layout` and `twin.json` hold it."""
+
+from typing import Annotated, Literal, NamedTuple
+
+import numpy as np
+from jaxtyping import Float
+from pydantic import Field, FiniteFloat, ValidationError, model_validator
+
+from physeval_model.errors import InputError
+from physeval_model.geometry.poses import pose
+from physeval_model.robot.profile import Positive, Section
+from physeval_model.world import Start
+
+PLATE_FLOOR_M = 0.005
+RIM_WIDTH_M = 0.005
+RIM_PIECES = 24
+TABLE_TEXTURES = 4
+MAX_THINGS = 16
+
+Share = Annotated[FiniteFloat, Field(ge=0, le=1)]
+Rgb = tuple[Share, Share, Share]
+Vector = tuple[FiniteFloat, FiniteFloat, FiniteFloat]
+
+
+class Solid(NamedTuple):
+    """A convex piece of a thing. The same pieces collide and are drawn."""
+
+    shape: Literal["box", "cylinder"]
+    half_size_m: Float[np.ndarray, " 3"]
+    T_thing_solid: Float[np.ndarray, "4 4"]
+
+
+class Thing(Section):
+    name: str
+    """A goal finds a thing by this name, which is that of its colour."""
+    shape: Literal["block", "cylinder", "plate", "mark"]
+    size_m: tuple[Positive, Positive, Positive]
+    """Its bounding box. A round thing has its diameter twice."""
+    position_m: Vector
+    """The middle of that box."""
+    yaw_rad: FiniteFloat = 0.0
+    rgb: Rgb
+    mass_kg: Positive = 0.05
+    friction: Positive = 0.6
+
+    @model_validator(mode="after")
+    def _has_room_for_a_rim(self) -> "Thing":
+        if self.shape == "plate" and (self.size_m[2] <= PLATE_FLOOR_M or self.size_m[0] <= 4 * RIM_WIDTH_M):
+            raise ValueError(f"a plate must be over {4 * RIM_WIDTH_M} m wide and over {PLATE_FLOOR_M} m high")
+        return self
+
+    @property
+    def half_size_m(self) -> Float[np.ndarray, " 3"]:
+        return np.array(self.size_m) / 2
+
+    @property
+    def T_world_thing(self) -> Float[np.ndarray, "4 4"]:
+        return pose(about_z(self.yaw_rad), np.array(self.position_m))
+
+    def solids(self) -> list[Solid]:
+        if self.shape != "plate":
+            return [Solid("box" if self.shape == "block" else "cylinder", self.half_size_m, np.eye(4))]
+        radius, _, half_height = self.half_size_m
+        floor = pose(np.eye(3), np.array([0, 0, PLATE_FLOOR_M / 2 - half_height]))
+        step = 2 * np.pi / RIM_PIECES
+        piece = np.array([RIM_WIDTH_M / 2, radius * np.sin(step / 2), half_height - PLATE_FLOOR_M / 2])
+        middle = np.array([radius * np.cos(step / 2) - RIM_WIDTH_M / 2, 0, PLATE_FLOOR_M / 2])
+        turns = [about_z(index * step) for index in range(RIM_PIECES)]
+        return [
+            Solid("cylinder", np.array([radius, radius, PLATE_FLOOR_M / 2]), floor),
+            *(Solid("box", piece, pose(turn, turn @ middle)) for turn in turns),
+        ]
+
+
+class Light(Section):
+    direction: Vector
+    """The way that the light travels."""
+    strength: Share
+
+
+class Look(Section):
+    table_texture: int = Field(ge=0, lt=TABLE_TEXTURES)
+    table_rgb: Rgb
+    floor_rgb: Rgb
+    wall_rgb: Rgb
+    ambient: Share
+    lights: tuple[Light, ...] = Field(min_length=1, max_length=2)
+    shadows: bool = False
+
+
+class Layout(Section):
+    format: Literal[1] = 1
+    task: str
+    gripper: str | None = None
+    """The gripper within whose reach the things stand."""
+    things: tuple[Thing, ...] = Field(max_length=MAX_THINGS)
+    look: Look
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> "Layout":
+        if len({thing.name for thing in self.things}) < len(self.things):
+            raise ValueError("two things have the same name")
+        return self
+
+    @property
+    def bodies(self) -> tuple[Thing, ...]:
+        """The things that can move, in the order of an episode's tracks."""
+        return tuple(thing for thing in self.things if thing.shape != "mark")
+
+    def thing(self, name: str) -> Thing:
+        things = {thing.name: thing for thing in self.things}
+        if name not in things:
+            raise InputError(f"The task needs a thing named '{name}', but the layout has: {', '.join(things)}.")
+        return things[name]
+
+
+def read_layout(start: Start) -> Layout:
+    if start.layout is None:
+        raise InputError(
+            f"Start '{start.name}' has no twin.json, so the twin cannot build its scene. "
+            "Use a bundled start or one from `physeval collect`; photographs run only in the imagined world."
+        )
+    try:
+        return Layout.model_validate(start.layout)
+    except ValidationError as error:
+        faults = (f"{'.'.join(map(str, e['loc'])) or 'top level'}: {e['msg']}" for e in error.errors())
+        raise InputError(f"The twin.json of start '{start.name}': {'; '.join(faults)}.") from error
+
+
+def about_z(angle_rad: float) -> Float[np.ndarray, "3 3"]:
+    cos, sin = np.cos(angle_rad), np.sin(angle_rad)
+    return np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])

@@ -1,0 +1,105 @@
+"""Picking, putting and pushing, aimed from the things' true poses."""
+
+import numpy as np
+from numpy.random import Generator
+
+from physeval_model.twin.layout import Thing
+from physeval_model.twin.script import Hand, Script
+
+UP = np.array([0.0, 0.0, 1.0])
+MAX_PITCH_RAD = np.radians(35)
+
+
+def level(angle_rad: float) -> np.ndarray:
+    return np.array([np.cos(angle_rad), np.sin(angle_rad), 0.0])
+
+
+def nearest_turn(angle_rad: float, to_rad: float, period_rad: float) -> float:
+    """The angle, plus whole periods, that is nearest to another."""
+    return to_rad + (angle_rad - to_rad + period_rad / 2) % period_rad - period_rad / 2
+
+
+def half_extent_m(thing: Thing, T_world_thing: np.ndarray, direction: np.ndarray) -> float:
+    along, half = direction @ T_world_thing[:3, :3], thing.half_size_m
+    return float(
+        np.abs(along) @ half if thing.shape == "block" else np.hypot(*along[:2]) * half[0] + abs(along[2]) * half[2]
+    )
+
+
+def straddle(
+    script: Script, thing: Thing, T_world_thing: np.ndarray, error: np.ndarray, rng: Generator
+) -> tuple[Hand, float]:
+    """Lower the open fingers around the thing. Returns the hand's turn, and the height aimed at above the underside."""
+    middle = T_world_thing[:3, 3]
+    outwards = script.azimuth(middle)
+    if thing.shape == "block":
+        edge = T_world_thing[:3, np.abs(T_world_thing[2, :3]).argmin()]
+        yaw = nearest_turn(np.arctan2(edge[1], edge[0]), outwards + rng.normal(0, 0.15), np.pi / 2) + rng.normal(
+            0, 0.08
+        )
+    else:
+        yaw = outwards + rng.uniform(-0.7, 0.7)
+    hand = Hand(yaw, rng.uniform(0, MAX_PITCH_RAD), yaw)
+    half_height = half_extent_m(thing, T_world_thing, UP)
+    above_m = max(0.01, half_height * rng.uniform(0.5, 1.0))
+    grasp = middle + (above_m - half_height) * UP + rng.normal(0, 0.0015, 3) + error
+    back = -hand.rotation()[:, 2] if rng.random() < 0.5 else UP
+    opening_m = script.widest_m * min(1, rng.uniform(0.9, 1.2))
+    script.swing(grasp + back * (rng.uniform(0.06, 0.09) - min(error[2], 0)), hand, rng.uniform(0.8, 1.1), opening_m)
+    script.line(grasp, hand, rng.uniform(0.5, 0.8))
+    script.wait(rng.uniform(0.04, 0.15))
+    return hand, above_m
+
+
+def pick(
+    script: Script, thing: Thing, T_world_thing: np.ndarray, error: np.ndarray, rng: Generator
+) -> tuple[Hand, float]:
+    """Straddle, grasp and lift."""
+    hand, above_m = straddle(script, thing, T_world_thing, error, rng)
+    width_m = 2 * half_extent_m(thing, T_world_thing, level(hand.yaw_rad + np.pi / 2))
+    script.grip(0.0 if rng.random() < 0.6 else max(0.0, width_m - rng.uniform(0.008, 0.025)))
+    script.line(script.position + UP * (rng.uniform(0.06, 0.1) - min(error[2], 0)), hand, rng.uniform(0.4, 0.6))
+    return hand, above_m
+
+
+def put(script: Script, hand: Hand, release: np.ndarray, rng: Generator) -> None:
+    """Carry the fingertips to `release`, open, and rise."""
+    turn = script.azimuth(release) - script.azimuth(script.position)
+    yaw = hand.yaw_rad + turn * rng.uniform(0.6, 1) + rng.normal(0, 0.15)
+    hand = Hand(yaw, hand.pitch_rad, yaw)
+    above = release + UP * rng.uniform(0.035, 0.06)
+    script.line(above, hand, rng.uniform(0.7, 1.1), bow=rng.uniform((-0.02, -0.02, 0), (0.02, 0.02, 0.04)))
+    script.line(release, hand, rng.uniform(0.4, 0.6))
+    script.wait(rng.uniform(0.04, 0.15))
+    script.grip(script.widest_m * min(1, rng.uniform(0.9, 1.2)))
+    script.line(release + UP * rng.uniform(0.06, 0.08), hand, rng.uniform(0.35, 0.5))
+
+
+def push(
+    script: Script,
+    thing: Thing,
+    T_world_thing: np.ndarray,
+    goal: np.ndarray,
+    errors: tuple[np.ndarray, np.ndarray],
+    opening_m: float,
+    rng: Generator,
+) -> None:
+    """Push the thing's middle towards `goal`. The errors displace the two ends of the stroke."""
+    middle = T_world_thing[:3, 3]
+    heading = float(np.arctan2(goal[1] - middle[1], goal[0] - middle[0]))
+    forwards, outwards = level(heading), script.azimuth((middle + goal) / 2)
+    yaw = nearest_turn(heading, outwards, np.pi) + rng.normal(0, 0.08)
+    hand = Hand(yaw, rng.uniform(0, MAX_PITCH_RAD), outwards)
+    clearance_m = rng.uniform(0.006, 0.012) + 0.015 * np.sin(hand.pitch_rad)
+    height = UP * (min(clearance_m, 1.2 * middle[2]) + errors[0][2])
+    # A pitched hand overhangs its fingertips on the side of the arm's base.
+    overhang_m = 0.03 * np.tan(hand.pitch_rad) * max(0.0, -np.cos(heading - outwards))
+    behind_m = half_extent_m(thing, T_world_thing, forwards) + 0.03 + 2 * overhang_m + rng.uniform(0, 0.015)
+    first = (middle - forwards * behind_m + errors[0]) * (1, 1, 0) + height
+    last = (goal - forwards * (thing.half_size_m[:2].mean() + 0.014 + overhang_m) + errors[1]) * (1, 1, 0) + height
+    script.swing(first + UP * rng.uniform(0.06, 0.09), hand, rng.uniform(0.9, 1.2), opening_m)
+    script.line(first, hand, rng.uniform(0.5, 0.8))
+    script.line(last, hand, rng.uniform(1.6, 2.6), bow=rng.normal(0, 0.003) * level(heading + np.pi / 2))
+    script.wait(rng.uniform(0.05, 0.2))
+    script.line(last - forwards * 0.02, hand, rng.uniform(0.25, 0.4))
+    script.line(script.position + UP * rng.uniform(0.06, 0.08), hand, rng.uniform(0.35, 0.5))
