@@ -1,10 +1,12 @@
 """Triangle meshes, as the rasteriser draws them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 from jaxtyping import Float, Int, UInt8
+
+from physeval_model.geometry.threads import kernel
 
 CREASE_COSINE = float(np.cos(np.radians(35)))
 
@@ -39,7 +41,31 @@ def area_vectors(vertices: np.ndarray, faces: np.ndarray) -> Float[np.ndarray, "
     return np.cross(b - a, c - a) / 2
 
 
-@numba.njit(cache=True, nogil=True)
+def surface_points(meshes: Sequence[Mesh], count: int) -> Float[np.ndarray, "point 3"]:
+    """The vertices, and `count` more points spread by area. The same meshes always give the same points."""
+    corners = np.concatenate([mesh.vertices[mesh.faces] for mesh in meshes])
+    areas = np.concatenate([np.linalg.norm(area_vectors(mesh.vertices, mesh.faces), axis=1) for mesh in meshes])
+    faces = np.searchsorted(np.cumsum(areas, dtype=float), (np.arange(count) + 0.5) / count * areas.sum(dtype=float))
+    weights = np.random.default_rng(0).dirichlet(np.ones(3), count).astype(np.float32)
+    return np.concatenate([*(mesh.vertices for mesh in meshes), (weights[:, None] @ corners[faces])[:, 0]])
+
+
+@kernel
+def spread(points: np.ndarray, count: int) -> np.ndarray:
+    """The indices of `count` points, each the furthest from those before it, so that corners come first."""
+    chosen, gaps = np.zeros(count, np.int64), np.full(len(points), np.inf)
+    for n in range(count):
+        last, furthest = chosen[max(n - 1, 0)], 0
+        for i in range(len(points)):
+            x, y, z = points[i, 0] - points[last, 0], points[i, 1] - points[last, 1], points[i, 2] - points[last, 2]
+            gaps[i] = min(gaps[i], x * x + y * y + z * z) if n > 1 else x * x + y * y + z * z
+            if gaps[i] > gaps[furthest]:
+                furthest = i
+        chosen[n] = furthest
+    return chosen
+
+
+@kernel
 def _corner_normals(faces: np.ndarray, areas: np.ndarray, vertex_count: int) -> np.ndarray:
     # The corners at each vertex form a linked list.
     first, following = np.full(vertex_count, -1), np.empty(faces.size, np.int64)

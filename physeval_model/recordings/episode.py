@@ -1,8 +1,10 @@
 """The one episode format: a safetensors file of arrays, with its description as JSON metadata."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from jaxtyping import Float
@@ -48,13 +50,23 @@ def write_episode(episode: Episode, path: Path) -> None:
     partial.replace(path)
 
 
+def read_sources(path: Path) -> tuple[str, Path]:
+    """An episode's profile, as `Robot` takes it, and its start's folder."""
+    with _opened(path) as (info, _):
+        profile = path.parent / info.profile
+        return str(profile.resolve()) if profile.is_file() else info.profile, (path.parent / info.start).resolve()
+
+
 def read_episode(path: Path) -> Episode:
+    with _opened(path) as (info, file):
+        return Episode(info, *(file.get_tensor(n).astype(float) for n in ("stamps_s", "commands", "joints", "tracks")))
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[EpisodeInfo, Any]]:
     try:
         with safe_open(path, "np") as file:
-            info = EpisodeInfo.model_validate_json((file.metadata() or {}).get("physeval", "{}"))
-            return Episode(
-                info, *(file.get_tensor(n).astype(float) for n in ("stamps_s", "commands", "joints", "tracks"))
-            )
+            yield EpisodeInfo.model_validate_json((file.metadata() or {}).get("physeval", "{}")), file
     except (OSError, SafetensorError, ValidationError) as error:
         raise InputError(f"{path} is not a whole PhysEval episode: {error}") from error
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytorch_kinematics as pk
 import torch
 import urchin
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 
 from physeval_model.errors import InputError
 from physeval_model.robot.profile import GripperProfile
@@ -65,6 +65,10 @@ class Kinematics:
         axes = (Ts[..., :3, :3] @ self._axes[..., None])[..., 0] * self.moves[:, link, None]
         linear = np.where(self._slides, axes, np.cross(axes, point_world[..., None, :] - Ts[..., :3, 3]))
         return np.concatenate([linear, axes * ~self._slides], axis=-1).swapaxes(-1, -2) @ self.coupling
+
+    def arm_joints(self, links: list[int]) -> Bool[np.ndarray, "link joint"]:
+        """The commanded joints that move each of these links."""
+        return self.moves[:, links].T @ (self.coupling != 0)
 
     def limits(self) -> Float[np.ndarray, "3 joint"]:
         """Lowest position, highest position and top speed of each commanded joint."""

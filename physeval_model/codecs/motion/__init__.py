@@ -1,0 +1,1 @@
+"""The `motion` codec: tokens are patches of surface, and the network says how each body moves."""

@@ -1,0 +1,32 @@
+"""The `motion` codec's parts, put together."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from torch import Tensor
+
+from physeval_model.codecs.codec import Codec, Course, Latent, Rollout
+from physeval_model.codecs.motion import latent
+from physeval_model.codecs.motion.contact import CONTACT_CHANNELS
+from physeval_model.codecs.motion.course import MotionCourse
+from physeval_model.codecs.motion.encoding import MOTION_CHANNELS, REFERENCE_CHANNELS
+from physeval_model.codecs.motion.rollout import MotionRollout
+from physeval_model.robot.robot import Robot
+from physeval_model.tokens import Channels
+from physeval_model.world import Start
+
+
+class MotionCodec(Codec):
+    channels = Channels(latent.LATENT_CHANNELS, REFERENCE_CHANNELS, MOTION_CHANNELS, CONTACT_CHANNELS)
+
+    def __init__(self, stride: int) -> None:
+        self.stride = stride
+
+    def begin(self, robot: Robot, starts: Sequence[Start]) -> Rollout:
+        return MotionRollout(robot, starts)
+
+    def study(self, episodes: Sequence[Path], cache: Path) -> Course:
+        return MotionCourse(episodes, cache, self.stride)
+
+    def loss(self, prediction: Latent, truth: Latent) -> Tensor:
+        return latent.loss(prediction, truth)

@@ -1,0 +1,109 @@
+"""Choosing what the network looks at: a crop is one hand and the parts nearest to it that might move."""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from physeval_model.codecs.motion.patches import PATCHES, POINTS, Hands, Shapes
+from physeval_model.codecs.motion.state import LONG_AT_REST, Attempt, State
+from physeval_model.codecs.motion.touch import TABLE, Bodies, measure, place, place_hand
+from physeval_model.geometry.fields import RANGE_M
+from physeval_model.geometry.threads import kernel
+
+SLOTS = 2
+"""Parts in a crop. A hand with more parts around it gets more crops."""
+NEAR_M = 0.015
+TOUCHING_M = 0.004
+
+
+class Crops(NamedTuple):
+    rows: Int[np.ndarray, " crop"]
+    hands: Int[np.ndarray, " crop"]
+    other_hands: Int[np.ndarray, " crop"]
+    """The nearest other gripper, or the same one if there is none."""
+    leads: Bool[np.ndarray, " crop"]
+    """Whether this is the crop that speaks for its hand."""
+    parts: Int[np.ndarray, "crop slot"]
+    """−1 in an empty slot."""
+    gaps_m: Float[np.ndarray, "crop slot 2"]
+    """From each part to the hand, and to the other hand."""
+
+
+def choose_crops(hands: Hands, shapes: Shapes, state: State, attempt: Attempt) -> Crops:
+    """What is far from all that moves, and has long lain on something, is left out and stays as it is."""
+    if not len(hands.openings):
+        none = np.empty(0, np.int64)
+        return Crops(none, none, none, none.astype(bool), none.reshape(0, SLOTS), np.empty((0, SLOTS, 2)))
+    Ts_hand = np.stack([state.Ts_world_link[:, hands.links], attempt.Ts_world_link[:, hands.links]], axis=1)
+    gaps_m, heights_m, awake = _survey(hands, shapes, state, Ts_hand)
+    tools = attempt.Ts_world_tool_now[..., :3, 3]
+    to_centre_m = np.linalg.norm(state.Ts_world_part[:, None, :, :3, 3] - tools[:, :, None], axis=-1)
+    remoteness = gaps_m + 0.05 * to_centre_m
+    owned = awake[:, None] & (remoteness.argmin(axis=1)[:, None] == np.arange(tools.shape[1])[:, None])
+
+    behind = state.joints != state.servo
+    stopped = (behind[:, None] & hands.arms).any(axis=-1) | behind[:, hands.openings]
+    busy = stopped | (heights_m < NEAR_M) | (gaps_m < NEAR_M).any(axis=-1)
+    counts = np.maximum(-(-owned.sum(axis=-1) // SLOTS), busy)
+    rows, grippers, ranks = np.nonzero(counts[..., None] > np.arange(counts.max()))
+
+    order = np.argsort(np.where(owned, remoteness, np.inf), axis=-1, kind="stable")
+    order = np.where(np.take_along_axis(owned, order, axis=-1), order, -1)
+    order = np.pad(order, ((0, 0), (0, 0), (0, SLOTS)), constant_values=-1)
+    parts = order[rows[:, None], grippers[:, None], ranks[:, None] * SLOTS + np.arange(SLOTS)]
+    apart_m = np.linalg.norm(tools[:, None] - tools[:, :, None], axis=-1) + 1e3 * np.eye(tools.shape[1])
+    others = apart_m.argmin(axis=-1)[rows, grippers]
+    both = np.column_stack([grippers, others])
+    return Crops(
+        rows, grippers, others, ranks == 0, parts, gaps_m[rows[:, None, None], both[:, None], parts[..., None]]
+    )
+
+
+@kernel
+def tag_neighbours(shapes: Shapes, state: State, row: int, centre: np.ndarray, radius: float, tags: np.ndarray) -> None:
+    """Tag with 1 the parts that may reach into a sphere, and the rest with 0."""
+    for part in range(len(tags)):
+        shape, T = state.shapes[row, part], state.Ts_world_part[row, part]
+        apart = np.sqrt((T[0, 3] - centre[0]) ** 2 + (T[1, 3] - centre[1]) ** 2 + (T[2, 3] - centre[2]) ** 2)
+        tags[part] = shape >= 0 and apart < radius + shapes.radii[shape]
+
+
+@kernel
+def _survey(hands: Hands, shapes: Shapes, state: State, Ts_hand: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The least gap from each hand to each part and to the table, now or as attempted, and the parts that are awake."""
+    batch, count = state.shapes.shape
+    gaps, heights = np.full((batch, len(hands.points), count), RANGE_M), np.full((batch, len(hands.points)), RANGE_M)
+    awake, tags, near = np.zeros((batch, count), np.bool_), np.zeros(count, np.int64), np.zeros(count, np.int64)
+    points = np.empty((PATCHES * POINTS, 4))
+    for row in range(batch):
+        parts = Bodies(shapes.fields, state.shapes[row], tags, state.Ts_world_part[row], state.planes[row])
+        for hand in range(len(hands.points)):
+            for Ts in Ts_hand[row]:
+                place_hand(hands.points[hand].reshape(-1, 3), hands.bodies[hand].reshape(-1), Ts, points)
+                tags[:] = 0
+                heights[row, hand] = min(heights[row, hand], measure(parts, TABLE, points)[0])
+                tag_neighbours(shapes, state, row, points[0], 0.2, near)
+                for part in range(count):
+                    if near[part]:
+                        tags[part] = 1
+                        gaps[row, hand, part] = min(gaps[row, hand, part], measure(parts, 1, points)[0])
+                        tags[part] = 0
+        for part in range(count):
+            shape, T = state.shapes[row, part], state.Ts_world_part[row, part]
+            if shape < 0:
+                continue
+            stirring = state.rested[row, part] < LONG_AT_REST or gaps[row, :, part].min() < NEAR_M
+            place(shapes.points[shape].reshape(-1, 3), T, points)
+            reach = NEAR_M + 2 * np.abs(state.part_motions[row, part, :3]).max()
+            tag_neighbours(shapes, state, row, T[:3, 3].copy(), shapes.radii[shape] + reach, near)
+            tags[:], near[part] = 0, 0
+            support = measure(parts, TABLE, points)[0]
+            for other in range(count):
+                if near[other]:
+                    tags[other] = 1
+                    gap = measure(parts, 1, points)[0]
+                    tags[other], support = 0, min(support, gap)
+                    awake[row, other] |= stirring and gap < reach
+            awake[row, part] |= stirring or support > TOUCHING_M
+    return gaps, heights, awake

@@ -1,0 +1,116 @@
+"""From the network's latents to the next reference, and to the steps on the way there."""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+
+from physeval_model.codecs.codec import Latent
+from physeval_model.codecs.motion import latent as lt
+from physeval_model.codecs.motion.encoding import Encoded, into_frames
+from physeval_model.codecs.motion.patches import hand_shapes
+from physeval_model.codecs.motion.state import Attempt, State
+from physeval_model.geometry.poses import difference, displace, invert
+from physeval_model.robot.robot import Robot
+
+
+class Decision(NamedTuple):
+    """How one stride turned out."""
+
+    joints: Float[np.ndarray, "batch joint"]
+    unhindered: Bool[np.ndarray, "batch joint"]
+    """The joints that followed their servo all the way."""
+    carriers: Int[np.ndarray, "batch part"]
+    """The gripper that takes each part along, or −1."""
+    own_motions: Float[np.ndarray, "batch part 6"]
+    """Each part's motion besides that."""
+
+
+def unhindered(state: State, attempt: Attempt) -> Decision:
+    """Every joint follows its servo and no part moves: the outcome for all that no crop shows."""
+    joints = attempt.servo_path[:, -1].copy()
+    return Decision(
+        joints, state.joints == state.servo, np.full(state.shapes.shape, -1), np.zeros_like(state.part_motions)
+    )
+
+
+def decide(robot: Robot, state: State, attempt: Attempt, encoded: Encoded, prediction: Latent) -> Decision:
+    decision, hands, crops = unhindered(state, attempt), hand_shapes(robot), encoded.crops
+    bodies, back = lt.pooled(prediction).double().numpy(), encoded.frames.swapaxes(1, 2)
+
+    deflections = into_frames(back, bodies[:, :1, lt.DEFLECTION] * lt.ARM_UNIT)[:, 0]
+    for index, gripper in enumerate(robot.grippers):
+        own = crops.leads & (crops.hands == index)
+        rows, hand = crops.rows[own], bodies[own, 0]
+        gate = hand[:, lt.ARM_GATE].argmax(axis=1)
+        arm = np.where((gate == lt.FREE)[:, None], decision.joints[rows], state.joints[rows])
+        if (off := gate == lt.DEFLECTED).any():
+            tool = attempt.Ts_world_tool[rows[off], index, :3, 3]
+            J = robot.kinematics.jacobian(attempt.Ts_world_link[rows[off]], gripper.palm, tool) / lt.ARM_UNIT[:, None]
+            wanted = (deflections[own][off] / lt.ARM_UNIT)[..., None]
+            step = J.swapaxes(1, 2) @ np.linalg.solve(J @ J.swapaxes(1, 2) + np.eye(6), wanted)
+            arm[off] = attempt.joints[rows[off]] + step[..., 0]
+        decision.joints[rows] = np.where(hands.arms[index], arm, decision.joints[rows])
+
+        at = rows, gripper.joint
+        openings = (
+            decision.joints[at],
+            state.joints[at],
+            attempt.joints[at] + hand[:, lt.SHORTFALL][:, 0] * lt.FINGER_UNIT,
+        )
+        decision.joints[at] = np.choose(hand[:, lt.FINGER_GATE].argmax(axis=1), openings)
+    decision.unhindered[decision.joints != attempt.servo_path[:, -1]] = False
+    hindered = ~decision.unhindered
+    decision.joints[hindered] = np.clip(decision.joints, robot.lower, robot.upper)[hindered]
+
+    gate = bodies[:, 1:, lt.PART_GATE].argmax(axis=-1)
+    own_motions = sum(
+        (gate == g)[..., None] * bodies[:, 1:, amount] for g, amount in ((lt.SLIDING, lt.SLIP), (lt.LOOSE, lt.DRIFT))
+    )
+    carriers = np.select(
+        [(gate == lt.HELD) | (gate == lt.SLIDING), gate == lt.HELD_BY_OTHER],
+        [crops.hands[:, None], crops.other_hands[:, None]],
+        -1,
+    )
+    crop, slot = np.nonzero(crops.parts >= 0)
+    at = crops.rows[crop], crops.parts[crop, slot]
+    decision.carriers[at], decision.own_motions[at] = (
+        carriers[crop, slot],
+        into_frames(back, own_motions * lt.PART_UNIT)[crop, slot],
+    )
+    return decision
+
+
+def part_way(
+    robot: Robot, state: State, attempt: Attempt, decision: Decision, step: int
+) -> tuple[Float[np.ndarray, "batch joint"], Float[np.ndarray, "batch link 4 4"], Float[np.ndarray, "batch part 4 4"]]:
+    """Joints, links and parts after `step` + 1 steps of the stride."""
+    share = (step + 1) / attempt.servo_path.shape[1]
+    between = decision.joints + (1 - share) * (state.joints - decision.joints)
+    joints = np.where(decision.unhindered, attempt.servo_path[:, step], between)
+    Ts_world_link, Ts_world_part = robot.link_poses(joints), state.Ts_world_part.copy()
+    if (loose := decision.own_motions.any(axis=-1)).any():
+        Ts_world_part[loose] = displace(Ts_world_part[loose], share * decision.own_motions[loose])
+    if (held := decision.carriers >= 0).any():
+        at = np.nonzero(held)[0], decision.carriers[held]
+        tools, before = robot.tool_poses(Ts_world_link)[at], attempt.Ts_world_tool_now[at]
+        # A hand that has not moved leaves its part exactly as it was, rounding included.
+        moving = (tools != before).any(axis=(1, 2), keepdims=True)
+        Ts_world_part[held] = np.where(moving, tools @ invert(before) @ Ts_world_part[held], Ts_world_part[held])
+    return joints, Ts_world_link, Ts_world_part
+
+
+def next_state(robot: Robot, state: State, attempt: Attempt, decision: Decision) -> State:
+    joints, Ts_world_link, Ts_world_part = part_way(robot, state, attempt, decision, attempt.servo_path.shape[1] - 1)
+    hand_motions = difference(robot.tool_poses(Ts_world_link), attempt.Ts_world_tool_now)
+    opened = (joints - state.joints)[:, hand_shapes(robot).openings, None]
+    moved = (Ts_world_part != state.Ts_world_part).any(axis=(2, 3))
+    return state._replace(
+        joints=joints,
+        servo=attempt.servo_path[:, -1].copy(),
+        Ts_world_link=Ts_world_link,
+        hand_motions=np.concatenate([hand_motions, opened], axis=-1),
+        Ts_world_part=Ts_world_part,
+        part_motions=difference(Ts_world_part, state.Ts_world_part),
+        rested=np.where(moved, 0, state.rested + 1),
+    )

@@ -1,0 +1,120 @@
+"""Running episodes with the `motion` codec, and the moments that they yield."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float
+
+from physeval_model.codecs.codec import Predict, Rollout
+from physeval_model.codecs.motion.decoding import decide, next_state, part_way, unhindered
+from physeval_model.codecs.motion.encoding import encode
+from physeval_model.codecs.motion.patches import hand_shapes, join_shapes, part_shapes
+from physeval_model.codecs.motion.state import State, attempt
+from physeval_model.controls.contact import Obstacles
+from physeval_model.controls.images import draw_controls
+from physeval_model.geometry.threads import in_parallel
+from physeval_model.robot.robot import Robot
+from physeval_model.scene.painter import Painter
+from physeval_model.scene.scene import Scene, reconstruct
+from physeval_model.world import Chunk, Controls, Observation, Size, Start, View
+
+UNSEEN = 1e-6
+"""A change of a joint or a pose that is too small to draw again for."""
+
+
+class Stage:
+    """A scene, and its painter once something is to be drawn."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.scene, self._lock = scene, threading.Lock()
+        self._painter: Painter | None = None
+
+    @property
+    def painter(self) -> Painter:
+        with self._lock:
+            self._painter = self._painter or Painter(self.scene)
+            return self._painter
+
+
+@dataclass(frozen=True, eq=False)
+class Moment(Observation):
+    stage: Stage
+    joints: Float[np.ndarray, " joint"]
+    Ts_world_link: Float[np.ndarray, "link 4 4"]
+    Ts_world_part: Float[np.ndarray, "part 4 4"]
+    attempted_joints: Float[np.ndarray, " joint"]
+    reference: tuple[Float[np.ndarray, "link 4 4"], Float[np.ndarray, "part 4 4"]]
+    """Links and parts when this moment's stride began."""
+
+    def views(self, cameras: Sequence[str] | None = None, size: Size | None = None) -> dict[str, View]:
+        chosen, painter = self.stage.scene.robot.select_cameras(cameras, size), self.stage.painter
+        drawn = in_parallel(lambda n: painter.view(n, chosen[n], self.Ts_world_link, self.Ts_world_part), chosen)
+        return dict(zip(chosen, drawn, strict=True))
+
+    def controls(self, cameras: Sequence[str] | None = None, size: Size | None = None) -> dict[str, Controls]:
+        scene, painter = self.stage.scene, self.stage.painter
+        chosen, future = scene.robot.select_cameras(cameras, size), scene.robot.link_poses(self.attempted_joints)
+        obstacles = Obstacles(scene.background, scene.plane, scene.fields, self.reference[1])
+
+        def draw(name: str) -> Controls:
+            reference = painter.scenery(name, chosen[name], *self.reference, coloured=False)
+            return draw_controls(scene.robot, name, future, reference, obstacles)
+
+        return dict(zip(chosen, in_parallel(draw, chosen), strict=True))
+
+    def looks_like(self, other: "Moment") -> bool:
+        pairs = (
+            (self.joints, other.joints),
+            (self.Ts_world_part, other.Ts_world_part),
+            (self.attempted_joints, other.attempted_joints),
+        )
+        return all(np.abs(mine - theirs).max(initial=0) < UNSEEN for mine, theirs in pairs)
+
+
+class MotionRollout(Rollout):
+    def __init__(self, robot: Robot, starts: Sequence[Start]) -> None:
+        self._robot, self._hands = robot, hand_shapes(robot)
+        distinct = {id(start): start for start in starts}
+        stages = in_parallel(lambda start: Stage(reconstruct(robot, start)), distinct.values())
+        order = [list(distinct).index(id(start)) for start in starts]
+        self._shapes, indices = join_shapes([part_shapes(stage.scene) for stage in stages])
+        scenes = [stages[index].scene for index in order]
+        Ts_world_part = np.tile(np.eye(4), (len(starts), indices.shape[1], 1, 1))
+        for Ts, scene in zip(Ts_world_part, scenes, strict=True):
+            Ts[: len(scene.parts)] = scene.Ts_world_part
+        joints, planes = np.array([scene.joints for scene in scenes]), np.array([scene.plane for scene in scenes])
+        self._state = State.at_rest(robot, joints, indices[order], Ts_world_part, planes)
+        self._latest = []
+        for index, scene, links in zip(order, scenes, self._state.Ts_world_link.copy(), strict=True):
+            poses = links, scene.Ts_world_part
+            self._latest.append(Moment(stages[index], scene.joints, *poses, scene.joints, poses))
+        self.first = list(self._latest)
+
+    def advance(self, targets: Mapping[int, Chunk], predict: Predict) -> dict[int, list[Observation]]:
+        robot, episodes = self._robot, np.array(list(targets))
+        state = self._state.select(episodes)
+        tried = attempt(robot, state, np.stack(list(targets.values())))
+        encoded = encode(self._hands, self._shapes, state, tried)
+        if len(encoded.frames):
+            decision = decide(robot, state, tried, encoded, predict(encoded.tokens, episodes[encoded.crops.rows]))
+        else:
+            decision = unhindered(state, tried)
+        after, stride = next_state(robot, state, tried, decision), tried.servo_path.shape[1]
+        self._state.overwrite(episodes, after)
+
+        steps = [part_way(robot, state, tried, decision, step) for step in range(stride - 1)]
+        steps.append((after.joints, after.Ts_world_link, after.Ts_world_part))
+        observations: dict[int, list[Observation]] = {episode: [] for episode in targets}
+        for step, (joints, links, parts) in enumerate(steps):
+            blocked = state.joints + (step + 1) / stride * (tried.joints - state.joints)
+            attempted = np.where(state.joints == state.servo, tried.servo_path[:, step], blocked)
+            for row, episode in enumerate(targets):
+                latest = self._latest[episode]
+                count = len(latest.Ts_world_part)
+                reference = state.Ts_world_link[row], state.Ts_world_part[row, :count]
+                moment = Moment(latest.stage, joints[row], links[row], parts[row, :count], attempted[row], reference)
+                self._latest[episode] = latest if moment.looks_like(latest) else moment
+                observations[episode].append(self._latest[episode])
+        return observations

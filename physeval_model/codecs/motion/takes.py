@@ -1,0 +1,131 @@
+"""Preparing recorded episodes for training: their start is reconstructed, and its parts follow the tracks."""
+
+import hashlib
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Bool, Float, Int
+from safetensors.numpy import load_file, save_file
+
+from physeval_model.codecs.motion.patches import Shapes, part_shapes
+from physeval_model.codecs.motion.state import LONG_AT_REST
+from physeval_model.errors import InputError
+from physeval_model.geometry.fields import Fields
+from physeval_model.geometry.poses import difference, invert
+from physeval_model.recordings.episode import Episode, read_episode
+from physeval_model.recordings.start import read_start
+from physeval_model.robot.robot import Robot
+from physeval_model.robot.servo import follow
+from physeval_model.scene.scene import Scene, reconstruct
+
+CACHE_FORMAT = 1
+STILL_M = 0.00015
+"""Less motion than this in a stride is none."""
+TRACKING_M = 0.0012
+"""A tool this near its servo's path is following it."""
+FINGER_TRACKING_M = 0.0006
+MATCH_M = 0.012
+
+load_robot = cache(Robot)
+
+
+class Takes(NamedTuple):
+    """Episodes end to end. `commands[m]` leads from moment m to the next."""
+
+    commands: Float[np.ndarray, "moment joint"]
+    joints: Float[np.ndarray, "moment joint"]
+    """Exactly the servo's, where they follow it."""
+    servo: Float[np.ndarray, "moment joint"]
+    Ts_world_tool: Float[np.ndarray, "moment gripper 4 4"]
+    Ts_world_part: Float[np.ndarray, "moment part 4 4"]
+    rested: Int[np.ndarray, "moment part"]
+    steps: Int[np.ndarray, "moment 2"]
+    """Steps before and after each moment in its episode."""
+    interest: Float[np.ndarray, " moment"]
+    """How often to train on each moment: most of an episode is spent far from any contact."""
+
+
+def size_m(motions: Float[np.ndarray, "*n 6"], lever_m: float = 0.03) -> Float[np.ndarray, "*n"]:
+    return np.linalg.norm(motions[..., :3], axis=-1) + lever_m * np.linalg.norm(motions[..., 3:], axis=-1)
+
+
+def cache_path(cache: Path, episodes: Sequence[Path], stride: int) -> Path:
+    identity = [CACHE_FORMAT, stride, *((str(p.resolve()), p.stat().st_mtime_ns) for p in episodes)]
+    return cache / f"{hashlib.sha256(repr(identity).encode()).hexdigest()[:24]}.safetensors"
+
+
+def prepare(profile: str, start: Path, episodes: Sequence[Path], stride: int, path: Path) -> None:
+    """Write the takes of one start. The file has no arrays if the start's objects were not all found."""
+    robot = load_robot(profile)
+    scene = reconstruct(robot, read_start(start))
+    takes = [_take(scene, read_episode(episode), episode, stride) for episode in episodes]
+    arrays = {}
+    if usable := [take for take in takes if take is not None]:
+        shapes = part_shapes(scene)
+        arrays = {
+            name: np.concatenate(column) for name, column in zip(Takes._fields, zip(*usable, strict=True), strict=True)
+        }
+        arrays |= {**shapes.fields._asdict(), "points": shapes.points, "radii": shapes.radii, "plane": scene.plane}
+    save_file({name: np.ascontiguousarray(array) for name, array in arrays.items()}, path.with_suffix(".partial"))
+    path.with_suffix(".partial").replace(path)
+
+
+def read_prepared(path: Path) -> tuple[Takes, Shapes, np.ndarray] | None:
+    if not (arrays := load_file(path)):
+        return None
+    shapes = Shapes(Fields(*(arrays[name] for name in Fields._fields)), arrays["points"], arrays["radii"])
+    return Takes(*(arrays[name] for name in Takes._fields)), shapes, arrays["plane"]
+
+
+def _take(scene: Scene, episode: Episode, path: Path, stride: int) -> Takes | None:
+    robot = scene.robot
+    if tuple(episode.info.joint_names) != robot.joint_names:
+        raise InputError(f"{path} has joints {episode.info.joint_names}, but its robot has {list(robot.joint_names)}.")
+    if (parts := follow_tracks(scene, episode, path)) is None:
+        return None
+    # The network's table has no edge, so an episode is used only until something goes over it.
+    fallen = (parts[..., :3, 3] @ scene.plane[:3] + scene.plane[3] < -0.005).any(axis=1)
+    count = int(fallen.argmax()) if fallen.any() else len(parts)
+    parts, reached = parts[:count], episode.joints[:count]
+    commands = np.concatenate([episode.commands, episode.commands[-1:]])[:count]
+    servo = np.concatenate([reached[:1], follow(robot, reached[0], commands[:-1])])
+    tools, free_tools = robot.tool_poses(robot.link_poses(np.stack([reached, servo])))
+
+    stalled = size_m(difference(tools, free_tools), 0.05) > TRACKING_M
+    arms = robot.kinematics.arm_joints([gripper.palm for gripper in robot.grippers])
+    hindered: Bool[np.ndarray, "moment joint"] = stalled @ arms
+    openings = [gripper.joint for gripper in robot.grippers]
+    hindered[:, openings] = np.abs(reached - servo)[:, openings] > FINGER_TRACKING_M
+
+    moments = np.arange(count)
+    before = np.maximum(moments - stride, 0)
+    moving = size_m(difference(parts, parts[before])) > STILL_M
+    last_moved = np.maximum.accumulate(np.where(moving, moments[:, None], -stride * LONG_AT_REST))
+    in_hand = invert(tools)[:, :, None] @ parts[:, None]
+    loose = moving & (size_m(difference(in_hand, in_hand[before])) > 3 * STILL_M).all(axis=1)
+    near = (np.linalg.norm(in_hand[..., :3, 3], axis=-1) < 0.07).any(axis=(1, 2))
+    closing = (np.abs(reached - reached[before])[:, openings] > FINGER_TRACKING_M).any(axis=1)
+    interest = 0.03 + 0.5 * near + 3 * loose.any(axis=1) + stalled.any(axis=1) + 2 * (near & closing)
+    return Takes(
+        *(array.astype(np.float32) for array in (commands, np.where(hindered, reached, servo), servo, tools, parts)),
+        ((moments[:, None] - last_moved) // stride).astype(np.int32),
+        np.column_stack([moments, moments[::-1]]).astype(np.int32),
+        interest,
+    )
+
+
+def follow_tracks(scene: Scene, episode: Episode, path: Path) -> Float[np.ndarray, "moment part 4 4"] | None:
+    """Each part's pose at each moment, or None if a tracked object is not one of the scene's parts."""
+    if len(episode.tracks) != len(episode.joints):
+        raise InputError(f"{path} has no object tracks, which training needs.")
+    first = episode.tracks[0]
+    if not scene.parts or not len(first):
+        return None
+    apart_m = np.linalg.norm(scene.Ts_world_part[:, None, :3, 3] - first[:, :3, 3], axis=-1)
+    if apart_m.min(axis=0).max() > MATCH_M:
+        return None
+    poses = (episode.tracks @ invert(first))[:, apart_m.argmin(axis=1)] @ scene.Ts_world_part
+    return np.where((apart_m.min(axis=1) < MATCH_M)[:, None, None], poses, scene.Ts_world_part)

@@ -1,0 +1,38 @@
+"""All three control images of one camera at one future moment."""
+
+import cv2
+import numpy as np
+from jaxtyping import Float, Int
+
+from physeval_model.controls.contact import Obstacles, robot_to_scene, scene_to_gripper
+from physeval_model.geometry.camera import Camera
+from physeval_model.geometry.drawing import STUDIO, Canvas
+from physeval_model.robot.robot import Robot
+from physeval_model.scene.sighting import robot_layer
+from physeval_model.world import Controls
+
+
+def draw_robot(
+    robot: Robot, name: str, camera: Camera, Ts_world_link: Float[np.ndarray, "link 4 4"]
+) -> tuple[Canvas, Int[np.ndarray, "height width"]]:
+    """The robot alone, from where its joints put the camera, and its face at each pixel."""
+    canvas = Canvas.blank(camera, robot.cameras[name].pose(Ts_world_link))
+    return canvas, canvas.draw(robot_layer(robot), Ts_world_link, STUDIO)
+
+
+def motion_image(drawn: Canvas) -> np.ndarray:
+    """RGBA, whose alpha is the robot's mask."""
+    image = cv2.cvtColor(drawn.rgb, cv2.COLOR_RGB2RGBA)
+    return cv2.insertChannel(cv2.compare(drawn.nearness, 0.0, cv2.CMP_GT), image, 3)  # type: ignore[call-overload]
+
+
+def draw_controls(
+    robot: Robot, name: str, Ts_world_link: Float[np.ndarray, "link 4 4"], reference: Canvas, obstacles: Obstacles
+) -> Controls:
+    """`reference` is this camera's depth of the reference scene, without the robot. It sets the size."""
+    drawn, faces = draw_robot(robot, name, reference.camera, Ts_world_link)
+    return Controls(
+        motion_image(drawn),
+        robot_to_scene(robot, Ts_world_link, drawn, faces, obstacles),
+        scene_to_gripper(robot, Ts_world_link, reference),
+    )

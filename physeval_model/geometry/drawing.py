@@ -1,0 +1,108 @@
+"""The renderer: layers of rigid bodies, drawn onto a canvas, with no GL."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from jaxtyping import Float, Int, UInt8
+
+from physeval_model.geometry.camera import Camera
+from physeval_model.geometry.mesh import Mesh
+from physeval_model.geometry.poses import invert
+from physeval_model.geometry.raster import rasterise, shade
+from physeval_model.world import View
+
+
+class Light(NamedTuple):
+    """Ambient light and distant lamps, as gains on red, green and blue."""
+
+    ambient: Float[np.ndarray, " 3"]
+    directions: Float[np.ndarray, "lamp 3"]
+    """Towards each lamp, in the world."""
+    gains: Float[np.ndarray, "lamp 3"]
+
+    def on(self, normals: Float[np.ndarray, "*n 3"]) -> Float[np.ndarray, "*n 3"]:
+        return self.ambient + np.maximum(normals @ self.directions.T, 0) @ self.gains
+
+    def scaled(self, factor: float | np.ndarray) -> "Light":
+        return Light(self.ambient * factor, self.directions, self.gains * factor)
+
+
+UNLIT = Light(np.ones(3), np.empty((0, 3)), np.empty((0, 3)))
+STUDIO = Light(np.full(3, 0.45), np.array([[-0.36, 0.48, 0.8], [0.6, -0.64, 0.48]]), np.repeat([[0.45], [0.2]], 3, 1))
+
+
+class Layer:
+    """Bodies that are drawn together, each made of any number of meshes."""
+
+    def __init__(self, bodies: Sequence[Sequence[Mesh]]) -> None:
+        meshes = [mesh for body in bodies for mesh in body]
+        body_of_mesh = np.repeat(np.arange(len(bodies), dtype=np.int32), [len(body) for body in bodies])
+        vertex_counts, face_counts = [len(m.vertices) for m in meshes], [len(m.faces) for m in meshes]
+        first_vertices = np.cumsum([0, *vertex_counts])[:-1]
+        texture_sizes = np.array([m.texture.shape[:2] for m in meshes], np.int32).reshape(-1, 2)
+        first_texels = np.cumsum([0, *texture_sizes.prod(axis=1)])[:-1]
+        self.vertices = _joined([m.vertices for m in meshes], (3,), np.float32)
+        self.faces = _joined([m.faces + first for m, first in zip(meshes, first_vertices, strict=True)], (3,), np.int32)
+        self.normals = _joined([m.normals for m in meshes], (3, 3), np.float32)
+        self.texels = _joined([m.texels for m in meshes], (3, 2), np.float32)
+        self.body_of_vertex = np.repeat(body_of_mesh, vertex_counts)
+        self.body_of_face = np.repeat(body_of_mesh, face_counts)
+        # One word per texel, so that a pixel reads four words rather than twelve bytes.
+        words = [cv2.cvtColor(m.texture, cv2.COLOR_RGB2RGBA).view(np.uint32).ravel() for m in meshes]
+        self.atlas = _joined(words, (), np.uint32)
+        self.textures = np.repeat(np.column_stack([first_texels, texture_sizes]).astype(np.int32), face_counts, axis=0)
+        """For each face, its texture's place in the atlas, height and width."""
+
+
+def _joined(arrays: list[np.ndarray], shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    return np.concatenate([np.empty((0, *shape), dtype), *arrays], dtype=dtype)
+
+
+@dataclass
+class Canvas:
+    """One camera's picture while it is drawn."""
+
+    camera: Camera
+    T_world_camera: Float[np.ndarray, "4 4"]
+    rgb: UInt8[np.ndarray, "height width 3"]
+    nearness: Float[np.ndarray, "height width"]
+    """1 / depth, and 0 where there is nothing."""
+
+    @staticmethod
+    def blank(camera: Camera, T_world_camera: np.ndarray) -> "Canvas":
+        shape = camera.height, camera.width
+        return Canvas(camera, T_world_camera, np.zeros((*shape, 3), np.uint8), np.zeros(shape, np.float32))
+
+    def draw(
+        self,
+        layer: Layer,
+        Ts_world_body: Float[np.ndarray, "body 4 4"],
+        light: Light | None,
+        shown: np.ndarray | None = None,
+    ) -> Int[np.ndarray, "height width"]:
+        """Draw what is nearer than the canvas, and return the layer's face at each pixel, or −1.
+
+        With no light, only depth is drawn. `shown` picks some of the bodies.
+        """
+        Ts_camera_body = invert(self.T_world_camera) @ Ts_world_body
+        shown = np.ones(len(Ts_world_body), bool) if shown is None else shown
+        intrinsics = self.camera.intrinsics
+        faces, spans, points = rasterise(
+            layer.vertices, layer.body_of_vertex, layer.faces, Ts_camera_body, shown, intrinsics, self.nearness
+        )
+        if light is not None:
+            directions_body = light.directions @ Ts_world_body[:, :3, :3]
+            surface = layer.faces, layer.body_of_face, layer.normals, layer.texels, layer.textures, layer.atlas
+            shade(faces, spans, points, surface, (light.ambient, directions_body, light.gains), intrinsics, self.rgb)
+        return faces
+
+    def view(self) -> View:
+        return View(self.rgb, reciprocal(self.nearness))
+
+
+def reciprocal(image: Float[np.ndarray, "height width"]) -> Float[np.ndarray, "height width"]:
+    """Depth from nearness, or nearness from depth: 0 stays 0."""
+    return np.divide(1, image, out=np.zeros(image.shape, np.float32), where=image > 0)

@@ -1,0 +1,38 @@
+"""What defines a model, and the presets."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from physeval_model.codecs.codec import Codec
+from physeval_model.codecs.motion.codec import MotionCodec
+from physeval_model.network.dit import NetworkConfig
+
+
+class ModelConfig(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True)
+    codec: Literal["motion"]
+    network: NetworkConfig
+    stride: int = Field(gt=0, le=64)
+    rate_hz: float = Field(default=30.0, gt=0)
+    """The camera rate of the episodes that it learns from."""
+    sampling_steps: int = Field(default=1, gt=0, le=1000)
+
+    @model_validator(mode="after")
+    def _can_sample(self) -> "ModelConfig":
+        if self.codec == "motion" and self.sampling_steps != 1:
+            raise ValueError("the motion codec predicts in one sampling step")
+        return self
+
+    def build_codec(self) -> Codec:
+        return MotionCodec(self.stride)
+
+
+PRESETS = {
+    "mini": ModelConfig(
+        codec="motion", stride=2, network=NetworkConfig(layers=5, context_layers=5, heads=5, head_dim=32, ffn_dim=480)
+    ),
+    "tiny": ModelConfig(
+        codec="motion", stride=2, network=NetworkConfig(layers=2, context_layers=2, heads=3, head_dim=32, ffn_dim=256)
+    ),
+}

@@ -1,0 +1,30 @@
+"""Flow matching. A latent at noise level s is (1 − s) × clean + s × noise, and the network predicts the clean one."""
+
+import torch
+from torch import Tensor
+
+from physeval_model.codecs.codec import Latent
+from physeval_model.network.dit import HybridDiT
+from physeval_model.tokens import Tokens
+
+SHIFT = 5.0
+"""Spends more of the steps at high noise, as Wan does."""
+
+
+def shifted(levels: Tensor) -> Tensor:
+    return SHIFT * levels / (1 + (SHIFT - 1) * levels)
+
+
+def noised(clean: Latent, noise: Latent, level: Tensor) -> Latent:
+    return torch.lerp(clean, noise, level[..., None])
+
+
+@torch.no_grad()
+def sample(network: HybridDiT, tokens: Tokens, noise: Latent, steps: int) -> Latent:
+    """Euler steps from pure noise. A single step is plain regression. The result is on the CPU."""
+    device = network.motion_embedding.weight.device
+    tokens, latent = Tokens(*(tensor.to(device) for tensor in tokens)), noise.to(device)
+    levels = shifted(torch.linspace(1, 0, steps + 1, device=device))
+    for level, following in zip(levels[:-1], levels[1:], strict=True):
+        latent = torch.lerp(network(latent, level.view(1, 1), tokens), latent, following / level)
+    return latent.cpu()

@@ -1,0 +1,58 @@
+"""The imagined world: a trained model behind the `World` interface."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from physeval_model.codecs.codec import Latent
+from physeval_model.errors import InputError
+from physeval_model.imagination.checkpoint import DEFAULT_MODEL, Model, load_model
+from physeval_model.imagination.sampler import sample
+from physeval_model.robot.robot import Robot
+from physeval_model.tokens import Tokens
+from physeval_model.world import Chunk, Observation, Start, World
+
+
+class ImaginedWorld(World):
+    """Predicts one stride at a time. The same start, seed and targets give the same frames."""
+
+    def __init__(self, robot: Robot, model: str | Path | Model = DEFAULT_MODEL, device: str = "cpu") -> None:
+        self.robot, self.model = robot, model if isinstance(model, Model) else load_model(model)
+        self.joint_names, self.stride = robot.joint_names, self.model.codec.stride
+        self.model.network.to(device)
+        rate_hz = self.model.card.config.rate_hz
+        if robot.grippers and abs(robot.profile.rate_hz / rate_hz - 1) > 0.05:
+            raise InputError(
+                f"{robot.profile_path} has rate_hz {robot.profile.rate_hz:g}, but the model learned how things move "
+                f"at {rate_hz:g} Hz. Set rate_hz to that, or train a model on episodes at your rate."
+            )
+
+    def _reset(self, starts: Sequence[Start], seeds: Sequence[int]) -> list[Observation]:
+        if not starts or len(seeds) != len(starts) or min(seeds) < 0:
+            raise InputError(
+                f"Each start needs one seed, not below 0: got {len(starts)} starts and seeds {list(seeds)}."
+            )
+        # Nothing of the twin's goes further than here.
+        seen = {id(start): Start(start.joints, start.views, start.name) for start in starts}
+        self._rollout = self.model.codec.begin(self.robot, [seen[id(start)] for start in starts])
+        self._noise = [np.random.default_rng(seed) for seed in seeds]
+        self._steps = np.zeros(len(starts), int)
+        return self._rollout.first
+
+    def _advance(self, targets: Mapping[int, Chunk]) -> dict[int, list[Observation]]:
+        observations = self._rollout.advance(targets, self._predict)
+        self._steps[list(targets)] += self.stride
+        return observations
+
+    def _predict(self, tokens: Tokens, episodes: np.ndarray) -> Latent:
+        shape = len(tokens.positions), self.model.codec.channels.latent
+        noise = np.stack([self._noise[episode].standard_normal(shape, np.float32) for episode in episodes])
+        latent = sample(self.model.network, tokens, torch.from_numpy(noise), self.model.card.config.sampling_steps)
+        if not (finite := latent.isfinite().flatten(1).all(dim=1).numpy()).all():
+            episode = episodes[finite.argmin()]
+            raise FloatingPointError(
+                f"The network's prediction is not finite at step {self._steps[episode]} of episode {episode}."
+            )
+        return latent

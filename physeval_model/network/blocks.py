@@ -1,0 +1,28 @@
+"""Running a stock Wan block on any set of tokens, with or without text."""
+
+import torch
+from diffusers.models.transformers.transformer_wan import WanRotaryPosEmbed, WanTransformerBlock
+from jaxtyping import Float, Int
+from torch import Tensor
+
+
+def rotary(rope: WanRotaryPosEmbed, positions: Int[Tensor, "token 3"]) -> tuple[Tensor, Tensor]:
+    """The stock embedding's cosines and sines, at these positions rather than on a full grid."""
+    widths = [rope.t_dim, rope.h_dim, rope.w_dim]
+    rows = torch.cat([positions[:, axis, None].expand(-1, width) for axis, width in enumerate(widths)], dim=1)
+    return rope.freqs_cos.gather(0, rows).float()[None, :, None], rope.freqs_sin.gather(0, rows).float()[None, :, None]
+
+
+def run_block(
+    block: WanTransformerBlock,
+    x: Float[Tensor, "batch token width"],
+    modulation: Float[Tensor, "batch token_or_1 6 width"],
+    rotation: tuple[Tensor, Tensor],
+    text: Float[Tensor, "batch word width"] | None,
+) -> Float[Tensor, "batch token width"]:
+    """The block's own forward pass, except that without text there is no cross-attention to pay for."""
+    shift, scale, gate, ffn_shift, ffn_scale, ffn_gate = (block.scale_shift_table + modulation).unbind(dim=2)
+    x = torch.addcmul(x, block.attn1(torch.addcmul(shift, block.norm1(x), 1 + scale), None, None, rotation), gate)
+    if text is not None:
+        x = x + block.attn2(block.norm2(x), text, None, None)
+    return torch.addcmul(x, block.ffn(torch.addcmul(ffn_shift, block.norm3(x), 1 + ffn_scale)), ffn_gate)
