@@ -1,9 +1,11 @@
 """The node's process: from options to a running robot, and a clean end."""
 
+import os
 import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import rclpy
@@ -12,6 +14,7 @@ from rclpy.exceptions import InvalidParameterTypeException
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
 
+from physeval_model.bundled import SHARE
 from physeval_model.errors import InputError
 from physeval_ros.description import DescriptionListener
 from physeval_ros.options import DESCRIPTIONS, Options
@@ -36,6 +39,7 @@ def serve(defaults: Options, ros_args: Sequence[str]) -> None:
     """Run until a signal. ROS parameters among `ros_args` win over `defaults`."""
     for number in STOP_SIGNALS:
         signal.signal(number, signal.default_int_handler)
+    _make_room_for_images()
     try:
         # rclpy's own handlers would shut ROS down under the last frames, before the bag is closed.
         rclpy.init(args=[NODE_NAME, *ros_args], signal_handler_options=SignalHandlerOptions.NO)
@@ -45,11 +49,18 @@ def serve(defaults: Options, ros_args: Sequence[str]) -> None:
     try:
         with suppress(KeyboardInterrupt):
             _run(node, _declare(node, defaults))
-    except InputError as error:
+    except (InputError, FloatingPointError) as error:
         raise InputError(_one_line(error)) from error
     finally:
         node.destroy_node()
         rclpy.try_shutdown()
+
+
+def _make_room_for_images() -> None:
+    """Use the bundled Fast DDS settings, unless the user has their own."""
+    names = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
+    if not any(map(os.environ.get, names)) and not any(Path.cwd().glob("DEFAULT_FAST*_PROFILES.xml")):
+        os.environ[names[0]] = str(SHARE / "config" / "fastdds.xml")
 
 
 def _declare(node: Node, defaults: Options) -> Options:
