@@ -1,6 +1,7 @@
 """`physeval collect`."""
 
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
@@ -24,10 +25,10 @@ def collect(
         raise InputError("`physeval collect` runs the twin, which needs MuJoCo: pip install mujoco")
     from tqdm import tqdm
 
+    from physeval_model.processes import in_processes
     from physeval_model.robot.profile import DEFAULT_PROFILE, profile_path
     from physeval_model.tasks import TASK_NAMES
     from physeval_model.twin.collection import Collection
-    from physeval_model.twin.workers import make_episodes, usable_cores
 
     path = profile_path(profile)
     collection = Collection(
@@ -39,7 +40,8 @@ def collect(
     collection.open(out)
     missing = collection.missing(out, episodes)
     present = episodes - sum(map(len, missing.values()))
-    made = make_episodes(collection, out, missing, workers or usable_cores(), None if minutes is None else 60 * minutes)
+    jobs, seconds = [(out, *job) for job in missing.items()], None if minutes is None else 60 * minutes
+    made = chain.from_iterable(in_processes(collection.make, jobs, workers, seconds))
     infos = list(tqdm(made, total=episodes, initial=present, unit=" episodes", mininterval=1, smoothing=0.02))
 
     print(f"{out} holds {present + len(infos)} of {episodes} episodes; {len(infos)} are new.")

@@ -20,14 +20,14 @@ class Kinematics:
         for joint in urdf.joints:
             if joint.joint_type in ("floating", "planar"):
                 raise InputError(f"Joint '{joint.name}' is {joint.joint_type}; the robot must have a fixed base.")
+        if all(joint.joint_type == "fixed" for joint in urdf.joints):
+            raise InputError(f"Robot '{urdf.name}' has no movable joint.")
         self._chain = pk.build_chain_from_urdf(skeleton(urdf)).to(dtype=torch.float64)
         self.link_names: tuple[str, ...] = tuple(self._chain.idx_to_frame[i] for i in range(len(urdf.links)))
         self.urdf_joints: tuple[urchin.Joint, ...] = tuple(
             urdf.joint_map[name] for name in self._chain.get_joint_parameter_names()
         )
         """The URDF's movable joints, parents before children."""
-        if not self.urdf_joints:
-            raise InputError(f"Robot '{urdf.name}' has no movable joint.")
         leaders = {joint.name: _leader(joint, urdf, grippers) for joint in self.urdf_joints}
         self.joint_names = tuple(dict.fromkeys(leaders[j.name][0] for j in urdf.joints if j.name in leaders))
         self.coupling = np.zeros((len(self.urdf_joints), len(self.joint_names)))

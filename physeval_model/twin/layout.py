@@ -16,6 +16,7 @@ RIM_WIDTH_M = 0.005
 RIM_PIECES = 24
 TABLE_TEXTURES = 4
 MAX_THINGS = 16
+MAX_LIGHTS = 2
 
 Share = Annotated[FiniteFloat, Field(ge=0, le=1)]
 Rgb = tuple[Share, Share, Share]
@@ -84,7 +85,7 @@ class Look(Section):
     floor_rgb: Rgb
     wall_rgb: Rgb
     ambient: Share
-    lights: tuple[Light, ...] = Field(min_length=1, max_length=2)
+    lights: tuple[Light, ...] = Field(min_length=1, max_length=MAX_LIGHTS)
     shadows: bool = False
 
 

@@ -100,7 +100,7 @@ def _robot_spec(robot: Robot) -> mujoco.MjSpec:
     geom.friction = (0.1, 0.002, 0.0001)
     geom.contype, geom.conaffinity = THINGS, THINGS | ROBOT
 
-    bodies = {}
+    bodies: dict[str, mujoco.MjsBody] = {}
     joints = {joint.child: joint for joint in robot.urdf.joints}
     for name, meshes in zip(robot.link_names, robot.meshes, strict=True):
         joint = joints.get(name)

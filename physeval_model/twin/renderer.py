@@ -76,9 +76,9 @@ class Renderer:
 
     def _light(self, look: Look) -> None:
         model, data = self._model, self._data
-        model.light_active[:] = np.arange(model.nlight) < len(look.lights)
+        model.light_active[:] = np.arange(model.nlight) <= len(look.lights)
         model.light_ambient[0] = look.ambient
-        for index, light in enumerate(look.lights):
+        for index, light in enumerate(look.lights, 1):
             direction = np.array(light.direction) / (np.linalg.norm(light.direction) + 1e-12)
             model.light_diffuse[index] = light.strength
             data.light_xdir[index], data.light_xpos[index] = direction, TABLE.T_thing_solid[:3, 3] - 1.5 * direction

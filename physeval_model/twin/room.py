@@ -19,7 +19,7 @@ TEXTURE_SIDE = 1024
 def room_solids() -> list[Solid]:
     """The floor, then the four walls."""
     wide, high, thin = ROOM_HALF_WIDTH_M, ROOM_HEIGHT_M / 2, 0.1
-    boxes = [((wide, wide, thin), (0, 0, FLOOR_Z_M - thin))]
+    boxes = [((wide, wide, thin), (0.0, 0.0, FLOOR_Z_M - thin))]
     for side in (-wide - thin, wide + thin):
         boxes += [((thin, wide, high), (side, 0, FLOOR_Z_M + high)), ((wide, thin, high), (0, side, FLOOR_Z_M + high))]
     return [Solid("box", np.array(half), pose(np.eye(3), np.array(middle))) for half, middle in boxes]

@@ -1,12 +1,13 @@
 """One episode's physics: a compliant robot that follows the servo's path."""
 
+from collections import deque
 from typing import NamedTuple
 
 import mujoco
 import numpy as np
 from jaxtyping import Float
 
-from physeval_model.geometry.poses import pose
+from physeval_model.geometry.poses import difference, pose
 from physeval_model.robot.robot import Robot
 from physeval_model.robot.servo import follow
 from physeval_model.twin.layout import Layout
@@ -15,6 +16,8 @@ from physeval_model.world import Chunk
 
 BLOCKED_M = 0.001
 STILL_M_S, STILL_RAD_S = 0.01, 0.3
+STILL_WINDOW_S = 0.1
+"""Speed is averaged over this long, because a block on the edge of another can rattle by 0.1 mm."""
 
 
 class Moments(NamedTuple):
@@ -50,6 +53,8 @@ class Simulation:
         self.data.qpos[: len(self._slots)] = self._coupling @ self._start + self._offsets
         self.data.act[:] = self._start
         mujoco.mj_forward(self.model, self.data)
+        window = max(1, round(STILL_WINDOW_S / self.robot.period_s))
+        self._recent = deque([self.now().Ts_world_body] * (window + 1), window + 1)
 
     def now(self) -> Moments:
         Ts = pose(self.data.xmat.reshape(-1, 3, 3), self.data.xpos)
@@ -70,6 +75,7 @@ class Simulation:
         if data.warning[mujoco.mjtWarning.mjWARN_BADQACC].number:
             raise RuntimeError(f"MuJoCo's physics diverged in a scene of task '{self.layout.task}'.")
         Ts = pose(rotations.reshape(len(targets), model.nbody, 3, 3), positions)
+        self._recent.extend(Ts[:, self._bodies])
         return Moments(joints, Ts[:, self._links], Ts[:, self._bodies])
 
     def is_touched(self, name: str) -> bool:
@@ -79,8 +85,9 @@ class Simulation:
         return bool(np.isin(pairs[own], self._links).any())
 
     def is_still(self, name: str) -> bool:
-        first = self.model.body(f"thing/{name}").dofadr[0]
-        linear, angular = np.linalg.norm(self.data.qvel[first : first + 6].reshape(2, 3), axis=1)
+        index = self._bodies.index(self.model.body(f"thing/{name}").id)
+        moved = difference(self._recent[-1][index], self._recent[0][index])
+        linear, angular = np.linalg.norm(moved.reshape(2, 3), axis=1) / (len(self._recent) - 1) / self.robot.period_s
         return bool(linear < STILL_M_S and angular < STILL_RAD_S)
 
     def _joints(self) -> np.ndarray:

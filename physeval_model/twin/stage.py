@@ -8,7 +8,7 @@ import numpy as np
 
 from physeval_model.geometry.mesh import Mesh
 from physeval_model.robot.robot import Robot
-from physeval_model.twin.layout import TABLE_TEXTURES
+from physeval_model.twin.layout import MAX_LIGHTS, TABLE_TEXTURES
 from physeval_model.twin.room import TABLE, TEXTURE_SIDE, table_texture
 
 
@@ -38,8 +38,10 @@ def build_stage(robot: Robot) -> tuple[mujoco.MjModel, list[int]]:
         texture.width, texture.height, texture.data = TEXTURE_SIDE, TEXTURE_SIDE, table_texture(index).tobytes()
         material = spec.add_material(name=str(index), specular=0)
         material.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = texture.name
-    for _ in range(2):
-        spec.worldbody.add_light(type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, specular=(0, 0, 0))
+    # The first light is only ambient: MuJoCo takes a light's ambient part away in its shadow.
+    for index in range(1 + MAX_LIGHTS):
+        light = spec.worldbody.add_light(type=mujoco.mjtLightType.mjLIGHT_DIRECTIONAL, castshadow=index > 0)
+        light.diffuse = light.specular = 0, 0, 0
     return spec.compile(), links
 
 
