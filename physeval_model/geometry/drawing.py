@@ -11,7 +11,8 @@ from jaxtyping import Float, Int, UInt8
 from physeval_model.geometry.camera import Camera
 from physeval_model.geometry.mesh import Mesh
 from physeval_model.geometry.poses import invert
-from physeval_model.geometry.raster import rasterise, shade
+from physeval_model.geometry.raster import rasterise
+from physeval_model.geometry.shading import shade
 from physeval_model.world import View
 
 

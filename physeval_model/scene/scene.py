@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 from jaxtyping import Float, Int
-from scipy.spatial import cKDTree
 
 from physeval_model.errors import InputError
+from physeval_model.geometry.cloud import Cloud, build_cloud
 from physeval_model.geometry.fields import Fields, join_fields
 from physeval_model.geometry.threads import in_parallel
 from physeval_model.robot.robot import Robot
@@ -49,10 +49,10 @@ class Scene:
         return sighting.solid & (np.abs(self.table.heights(sighting.points)) <= self.table.roughness_m)
 
     @cached_property
-    def background(self) -> cKDTree:
+    def background(self) -> Cloud:
         """The points that belong to neither the table nor a part."""
         clouds = [s.points[s.solid & ~self.on_table(n) & (self.labels[n] < 0)] for n, s in self.sightings.items()]
-        return cKDTree(np.concatenate(clouds), balanced_tree=False)
+        return build_cloud(np.concatenate(clouds))
 
 
 def reconstruct(robot: Robot, start: Start) -> Scene:

@@ -12,8 +12,8 @@ from physeval_model.codecs.motion.decoding import decide, next_state, part_way, 
 from physeval_model.codecs.motion.encoding import encode
 from physeval_model.codecs.motion.patches import hand_shapes, join_shapes, part_shapes
 from physeval_model.codecs.motion.state import State, attempt
-from physeval_model.controls.contact import Obstacles
 from physeval_model.controls.images import draw_controls
+from physeval_model.geometry.proximity import Obstacles
 from physeval_model.geometry.threads import in_parallel
 from physeval_model.robot.robot import Robot
 from physeval_model.scene.painter import Painter
