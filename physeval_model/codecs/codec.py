@@ -51,6 +51,10 @@ class Codec(ABC):
     @abstractmethod
     def begin(self, robot: Robot, starts: Sequence[Start]) -> Rollout: ...
 
+    def movable(self, robot: Robot, start: Start) -> dict[str, Int[np.ndarray, "height width"]] | None:
+        """For each camera, which thing that can move each pixel shows, or −1. None if any pixel may change."""
+        return None
+
     @abstractmethod
     def study(self, episodes: Sequence[Path], cache: Path) -> Course:
         """Read episodes for training. What is slow to derive from them may be kept in `cache`."""

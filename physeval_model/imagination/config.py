@@ -6,26 +6,32 @@ from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from physeval_model.codecs.codec import Codec
 from physeval_model.codecs.motion.codec import MotionCodec
+from physeval_model.codecs.pixels.codec import PixelsCodec
+from physeval_model.codecs.pixels.grid import Grid
 from physeval_model.network.dit import NetworkConfig
 
 
 class ModelConfig(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
-    codec: Literal["motion"]
+    codec: Literal["motion", "pixels"]
     network: NetworkConfig
     stride: int = Field(gt=0, le=64)
     rate_hz: float = Field(default=30.0, gt=0)
     """The camera rate of the episodes that it learns from."""
     sampling_steps: int = Field(default=1, gt=0, le=1000)
+    grid: Grid | None = None
+    """The size of the pictures and patches of the `pixels` codec."""
 
     @model_validator(mode="after")
     def _can_sample(self) -> "ModelConfig":
         if self.codec == "motion" and self.sampling_steps != 1:
             raise ValueError("the motion codec predicts in one sampling step")
+        if (self.codec == "pixels") != (self.grid is not None):
+            raise ValueError("the pixels codec needs a grid, and no other takes one")
         return self
 
     def build_codec(self) -> Codec:
-        return MotionCodec(self.stride)
+        return MotionCodec(self.stride) if self.grid is None else PixelsCodec(self.stride, self.grid)
 
 
 PRESETS = {
@@ -34,5 +40,12 @@ PRESETS = {
     ),
     "tiny": ModelConfig(
         codec="motion", stride=2, network=NetworkConfig(layers=2, context_layers=2, heads=3, head_dim=32, ffn_dim=256)
+    ),
+    "pixels": ModelConfig(
+        codec="pixels",
+        stride=4,
+        sampling_steps=4,
+        grid=Grid(width=32, height=24, patch=4),
+        network=NetworkConfig(layers=6, context_layers=3, heads=6, head_dim=32, ffn_dim=576),
     ),
 }

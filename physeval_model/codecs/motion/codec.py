@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 from torch import Tensor
 
 from physeval_model.codecs.codec import Codec, Course, Latent, Rollout
@@ -12,6 +13,7 @@ from physeval_model.codecs.motion.course import MotionCourse
 from physeval_model.codecs.motion.encoding import MOTION_CHANNELS, REFERENCE_CHANNELS
 from physeval_model.codecs.motion.rollout import MotionRollout
 from physeval_model.robot.robot import Robot
+from physeval_model.scene.scene import reconstruct
 from physeval_model.tokens import Channels
 from physeval_model.world import Start
 
@@ -24,6 +26,9 @@ class MotionCodec(Codec):
 
     def begin(self, robot: Robot, starts: Sequence[Start]) -> Rollout:
         return MotionRollout(robot, starts)
+
+    def movable(self, robot: Robot, start: Start) -> dict[str, np.ndarray]:
+        return reconstruct(robot, start).labels
 
     def study(self, episodes: Sequence[Path], cache: Path) -> Course:
         return MotionCourse(episodes, cache, self.stride)

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Sequence
-from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,12 +11,11 @@ from safetensors.numpy import load_file, save_file
 
 from physeval_model.codecs.motion.patches import Shapes, part_shapes
 from physeval_model.codecs.motion.state import LONG_AT_REST
-from physeval_model.errors import InputError
+from physeval_model.codecs.tracks import follow_tracks, load_robot
 from physeval_model.geometry.fields import Fields
 from physeval_model.geometry.poses import difference, invert
 from physeval_model.recordings.episode import Episode, read_episode
 from physeval_model.recordings.start import read_start
-from physeval_model.robot.robot import Robot
 from physeval_model.robot.servo import follow
 from physeval_model.scene.scene import Scene, reconstruct
 
@@ -27,9 +25,6 @@ STILL_M = 0.00015
 TRACKING_M = 0.0012
 """A tool this near its servo's path is following it."""
 FINGER_TRACKING_M = 0.0006
-MATCH_M = 0.012
-
-load_robot = cache(Robot)
 
 
 class Takes(NamedTuple):
@@ -82,8 +77,6 @@ def read_prepared(path: Path) -> tuple[Takes, Shapes, np.ndarray] | None:
 
 def _take(scene: Scene, episode: Episode, path: Path, stride: int) -> Takes | None:
     robot = scene.robot
-    if tuple(episode.info.joint_names) != robot.joint_names:
-        raise InputError(f"{path} has joints {episode.info.joint_names}, but its robot has {list(robot.joint_names)}.")
     if (parts := follow_tracks(scene, episode, path)) is None:
         return None
     # The network's table has no edge, so an episode is used only until something goes over it.
@@ -115,17 +108,3 @@ def _take(scene: Scene, episode: Episode, path: Path, stride: int) -> Takes | No
         np.column_stack([moments, moments[::-1]]).astype(np.int32),
         interest,
     )
-
-
-def follow_tracks(scene: Scene, episode: Episode, path: Path) -> Float[np.ndarray, "moment part 4 4"] | None:
-    """Each part's pose at each moment, or None if a tracked object is not one of the scene's parts."""
-    if len(episode.tracks) != len(episode.joints):
-        raise InputError(f"{path} has no object tracks, which training needs.")
-    first = episode.tracks[0]
-    if not scene.parts or not len(first):
-        return None
-    apart_m = np.linalg.norm(scene.Ts_world_part[:, None, :3, 3] - first[:, :3, 3], axis=-1)
-    if apart_m.min(axis=0).max() > MATCH_M:
-        return None
-    poses = (episode.tracks @ invert(first))[:, apart_m.argmin(axis=1)] @ scene.Ts_world_part
-    return np.where((apart_m.min(axis=1) < MATCH_M)[:, None, None], poses, scene.Ts_world_part)

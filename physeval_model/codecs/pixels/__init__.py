@@ -1,0 +1,1 @@
+"""The `pixels` codec: plain RGB-D patches of every camera, at a low resolution."""

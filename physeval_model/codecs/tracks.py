@@ -1,0 +1,34 @@
+"""Replaying a recorded episode in the scene that was reconstructed from its start."""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import Float
+
+from physeval_model.errors import InputError
+from physeval_model.geometry.poses import invert
+from physeval_model.recordings.episode import Episode
+from physeval_model.robot.robot import Robot
+from physeval_model.scene.scene import Scene
+
+MATCH_M = 0.012
+
+load_robot = cache(Robot)
+
+
+def follow_tracks(scene: Scene, episode: Episode, path: Path) -> Float[np.ndarray, "moment part 4 4"] | None:
+    """Each part's pose at each moment, or None if a tracked object is not one of the scene's parts."""
+    robot = scene.robot
+    if tuple(episode.info.joint_names) != robot.joint_names:
+        raise InputError(f"{path} has joints {episode.info.joint_names}, but its robot has {list(robot.joint_names)}.")
+    if len(episode.tracks) != len(episode.joints):
+        raise InputError(f"{path} has no object tracks, which training needs.")
+    first = episode.tracks[0]
+    if not scene.parts or not len(first):
+        return None
+    apart_m = np.linalg.norm(scene.Ts_world_part[:, None, :3, 3] - first[:, :3, 3], axis=-1)
+    if apart_m.min(axis=0).max() > MATCH_M:
+        return None
+    poses = (episode.tracks @ invert(first))[:, apart_m.argmin(axis=1)] @ scene.Ts_world_part
+    return np.where((apart_m.min(axis=1) < MATCH_M)[:, None, None], poses, scene.Ts_world_part)
