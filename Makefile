@@ -9,8 +9,9 @@ setup:
 demo: setup
 	$(IN_VENV) physeval demo --out out/demo
 
+# `python -m`, because beside a ROS install the tools may be the system's, whose scripts do not use .venv.
 test: lint
-	$(IN_VENV) pytest
+	$(IN_VENV) python -m pytest
 
 lint: setup
-	$(IN_VENV) ruff check . && ruff format --check . && mypy && lint-imports
+	$(IN_VENV) python -m ruff check . && python -m ruff format --check . && python -m mypy && lint-imports

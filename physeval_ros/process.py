@@ -3,6 +3,7 @@
 import fcntl
 import os
 import random
+import shutil
 import signal
 import socket
 import subprocess
@@ -79,9 +80,11 @@ class SimProcess:
         if os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") != "LOCALHOST":
             raise RuntimeError("Start a SimProcess inside private_domain().")
         flags = [f"--{name.replace('_', '-')}={value}" for name, value in vars(options).items()]
+        # Otherwise the node would outlive a parent that is killed, and record until the disk is full.
+        tether = ["setpriv", "--pdeathsig", "TERM"] if shutil.which("setpriv") else []
         self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115
         self.process = subprocess.Popen(
-            [sys.executable, "-m", "physeval_model", "sim", *flags, "--", *ros_args],
+            [*tether, sys.executable, "-m", "physeval_model", "sim", *flags, "--", *ros_args],
             stdin=subprocess.DEVNULL,
             stdout=self._output,
             stderr=subprocess.STDOUT,
