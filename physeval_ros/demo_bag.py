@@ -1,0 +1,80 @@
+"""What the demo reads back from an episode's bag: the frames as they were published, and the targets behind them."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from jaxtyping import Float
+from rosbags.highlevel import AnyReader
+
+from physeval_model.errors import InputError
+from physeval_model.robot.robot import Robot
+from physeval_model.robot.servo import follow
+from physeval_model.world import Chunk, View
+from physeval_ros.images import read_depth_m, read_rgb
+from physeval_ros.topics import ACTION_CHUNK, COLOUR, DEPTH, JOINT_STATES, Stream
+
+MAX_DELAY_STEPS = 45
+"""From a chunk's arrival to its beginning."""
+
+
+@dataclass(frozen=True, eq=False)
+class Recording:
+    joints: Float[np.ndarray, "frame joint"]
+    jpegs: dict[str, list[Any]]
+    """Each camera's `CompressedImage` of each frame."""
+    last_views: dict[str, View]
+    chunks: list[tuple[int, Chunk]]
+    """Each with the last frame published before it arrived."""
+    rate_hz: float
+    """Frames per second of the wall clock, from the first chunk on."""
+
+    @property
+    def first_commanded(self) -> int:
+        return self.chunks[0][0] if self.chunks else len(self.joints) - 1
+
+    def targets(self, robot: Robot) -> Chunk:
+        """The targets that the node executed, one row for each frame after the first.
+
+        A bag says when a chunk arrived, but not at which step it began. The joints do: until something
+        is in their way they follow the servo exactly, and so they match it for one beginning only.
+        """
+        targets = np.tile(self.joints[0], (len(self.joints) - 1, 1))
+        for arrival, chunk in self.chunks:
+            servo = np.vstack([self.joints[:1], follow(robot, self.joints[0], targets[:arrival])])[-1]
+            steps = np.arange(len(targets) - arrival)
+            rows = np.minimum(steps - np.arange(MAX_DELAY_STEPS)[:, None], len(chunk) - 1)
+            candidates = np.where(rows[..., None] < 0, targets[arrival:], chunk[np.maximum(rows, 0)])
+            paths = follow(robot, servo, candidates[:, : len(chunk) + MAX_DELAY_STEPS])
+            reached = self.joints[arrival + 1 :][: paths.shape[1]]
+            targets[arrival:] = candidates[(np.abs(paths - reached) < 1e-9).sum(axis=(1, 2)).argmax()]
+        return targets
+
+
+def read_recording(bag: Path, robot: Robot) -> Recording:
+    """For bags in which every chunk names all joints in the robot's order, as the demo's policy sends them."""
+    colour = {name: f"/{Stream(name, COLOUR).topic}/compressed" for name in robot.cameras}
+    depth = {name: f"/{Stream(name, DEPTH).topic}" for name in robot.cameras}
+    if not (bag / "metadata.yaml").is_file():
+        raise InputError(f"{bag} is not a whole bag.")
+    heard: dict[str, list[Any]] = defaultdict(list)
+    times_ns: dict[str, list[int]] = defaultdict(list)
+    with AnyReader([bag]) as reader:
+        for connection, time_ns, data in reader.messages():
+            if connection.topic in depth.values():
+                heard[connection.topic].clear()  # only the last is needed, and together they fill gigabytes
+            heard[connection.topic].append(reader.deserialize(data, connection.msgtype))
+            times_ns[connection.topic].append(time_ns)
+    frames_ns = times_ns[f"/{JOINT_STATES}"]
+    arrivals = np.maximum(np.searchsorted(frames_ns, times_ns[f"/{ACTION_CHUNK}"]) - 1, 0).tolist()
+    chunks = [message.positions.reshape(-1, len(robot.joint_names)) for message in heard[f"/{ACTION_CHUNK}"]]
+    busy_ns = frames_ns[arrivals[0] if arrivals else 0 :]
+    return Recording(
+        np.array([state.position for state in heard[f"/{JOINT_STATES}"]]),
+        {name: heard[topic] for name, topic in colour.items()},
+        {name: View(read_rgb(heard[colour[name]][-1]), read_depth_m(heard[depth[name]][-1])) for name in colour},
+        list(zip(arrivals, chunks, strict=True)),
+        1e9 * (len(busy_ns) - 1) / max(busy_ns[-1] - busy_ns[0], 1),
+    )
