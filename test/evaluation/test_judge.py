@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 import torch
@@ -9,8 +7,10 @@ from physeval_model.evaluation.judge import judge
 from physeval_model.recordings.start import read_start
 from physeval_model.tasks import TASK_NAMES
 from physeval_model.twin.demonstrator import attempt
+from physeval_model.twin.layout import read_layout
+from physeval_model.twin.simulation import Moments
 from physeval_model.twin.starts import random_start
-from physeval_model.twin.world import TwinWorld
+from physeval_model.twin.world import TwinObservation, TwinWorld
 from physeval_model.world import View
 
 
@@ -25,11 +25,13 @@ def one_thread():
 
 def verdict_with_red_at(robot, task, offset_m):
     """The bundled start, with the red thing's underside this far from the middle of the target's underside."""
-    start = read_start(task)
-    red, target, *others = start.layout["things"]
-    position = np.add(offset_m, (*target["position_m"][:2], red["size_m"][2] / 2)).tolist()
-    moved = replace(start, layout={**start.layout, "things": [{**red, "position_m": position}, target, *others]})
-    (observation,) = TwinWorld(robot).reset([moved], [0])
+    layout = read_layout(read_start(task))
+    red, target = layout.things[:2]
+    Ts_world_body = np.array([body.T_world_thing for body in layout.bodies])
+    Ts_world_body[0, :3, 3] = np.add(offset_m, (*target.position_m[:2], red.half_size_m[2]))
+    observation = TwinObservation(
+        robot, layout, Moments(robot.home.copy(), robot.link_poses(robot.home), Ts_world_body)
+    )
     return judge(robot, task, observation.views(), observation.joints)
 
 

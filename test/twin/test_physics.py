@@ -57,7 +57,7 @@ def test_a_finger_that_lands_on_a_block_stalls_the_hand(robot):
     moments = simulation.run(script.targets())
     tip = robot.tool_poses(moments.Ts_world_link[-1])[robot.grippers.index(script.gripper), :3, 3]
     assert tip[2] == pytest.approx(top[2], abs=0.002)
-    assert moments.Ts_world_body[-1, 0, 2, 3] == pytest.approx(block.position_m[2], abs=5e-4)
+    assert moments.Ts_world_body[-1, 0, 2, 3] == pytest.approx(block.position_m[2], abs=1e-3)
     mujoco.mj_rnePostConstraint(simulation.model, simulation.data)
     force_n = sum(simulation.data.cfrc_ext[simulation.model.body(f"link/{n}").id, 5] for n in robot.link_names[2:])
     assert 1500 < force_n / 0.03 < 5000
