@@ -28,12 +28,18 @@ class Recording:
     last_views: dict[str, View]
     chunks: list[tuple[int, Chunk]]
     """Each with the last frame published before it arrived."""
-    rate_hz: float
-    """Frames per second of the wall clock, from the first chunk on."""
+    times_s: Float[np.ndarray, " frame"]
 
     @property
-    def first_commanded(self) -> int:
-        return self.chunks[0][0] if self.chunks else len(self.joints) - 1
+    def commanded(self) -> slice:
+        """The frames from the first chunk's arrival to the last one's end."""
+        return slice(self.chunks[0][0], self.chunks[-1][0] + len(self.chunks[-1][1])) if self.chunks else slice(0, 2)
+
+    @property
+    def rate_hz(self) -> float:
+        """Frames per second of the wall clock, while commanded."""
+        times_s = self.times_s[self.commanded]
+        return (len(times_s) - 1) / max(float(np.ptp(times_s)), 1e-9)
 
     def targets(self, robot: Robot) -> Chunk:
         """The targets that the node executed, one row for each frame after the first.
@@ -70,11 +76,10 @@ def read_recording(bag: Path, robot: Robot) -> Recording:
     frames_ns = times_ns[f"/{JOINT_STATES}"]
     arrivals = np.maximum(np.searchsorted(frames_ns, times_ns[f"/{ACTION_CHUNK}"]) - 1, 0).tolist()
     chunks = [message.positions.reshape(-1, len(robot.joint_names)) for message in heard[f"/{ACTION_CHUNK}"]]
-    busy_ns = frames_ns[arrivals[0] if arrivals else 0 :]
     return Recording(
         np.array([state.position for state in heard[f"/{JOINT_STATES}"]]),
         {name: heard[topic] for name, topic in colour.items()},
         {name: View(read_rgb(heard[colour[name]][-1]), read_depth_m(heard[depth[name]][-1])) for name in colour},
         list(zip(arrivals, chunks, strict=True)),
-        1e9 * (len(busy_ns) - 1) / max(busy_ns[-1] - busy_ns[0], 1),
+        np.array(frames_ns) / 1e9,
     )

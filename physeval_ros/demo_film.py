@@ -1,7 +1,6 @@
 """The demo's video: the recorded views, over control images that are drawn afterwards so as not to slow the robot."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 
 import numpy as np
 from jaxtyping import UInt8
@@ -14,7 +13,8 @@ from physeval_ros.images import read_rgb
 
 TILE_WIDTH = 480
 FRAMES_PER_PICTURE = 2
-LEAD_IN_FRAMES = 14
+MARGIN_FRAMES = 14
+"""Shown before the first chunk and after the last."""
 VERDICT_S = 1.5
 
 
@@ -35,9 +35,10 @@ class Film:
         return max((float(np.abs(moment.joints - joints).max()) for moment, joints in pairs), default=0.0)
 
     def pictures(self, caption: str, verdict: str) -> Iterator[UInt8[np.ndarray, "height width 3"]]:
-        """The wait for the policy to load is left out."""
-        first, count = max(self._recording.first_commanded - LEAD_IN_FRAMES, 0), len(self._recording.joints)
-        for frame in range(first, count, FRAMES_PER_PICTURE):
+        """The waits for the policy to load and to exit are left out."""
+        commanded, count = self._recording.commanded, len(self._recording.joints)
+        first, end = max(commanded.start - MARGIN_FRAMES, 0), min(commanded.stop + MARGIN_FRAMES, count)
+        for frame in range(first, end, FRAMES_PER_PICTURE):
             yield self.picture(frame, caption)
         yield from [self.picture(count - 1, verdict)] * round(VERDICT_S / self._robot.period_s / FRAMES_PER_PICTURE)
 
@@ -47,9 +48,8 @@ class Film:
         size = TILE_WIDTH // 3, TILE_WIDTH * height // width // 3
         return sheet(views, self._moments[frame].controls(size=size) if self._moments else {}, TILE_WIDTH, caption)
 
-    def first_closing(self) -> int | None:
-        """The frame at which fingers first have closed, on something or on nothing."""
-        fingers = [gripper.joint for gripper in self._robot.grippers]
-        chunks = self._recording.chunks
-        closed = (after for (_, chunk), (after, _) in pairwise(chunks) if 0 in chunk[-1, fingers])
-        return next(closed, None)
+    def after_grasp(self) -> int | None:
+        """The frame at which the move after the first closing of the fingers has ended, whether they hold or not."""
+        fingers, chunks = [gripper.joint for gripper in self._robot.grippers], self._recording.chunks
+        pairs = zip(chunks, chunks[2:], strict=False)
+        return next((arrival for (_, chunk), (arrival, _) in pairs if 0 in chunk[-1, fingers]), None)

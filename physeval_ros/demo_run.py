@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -14,6 +15,7 @@ from physeval_model.errors import InputError
 from physeval_model.evaluation.judge import judge
 from physeval_model.imagination.world import ImaginedWorld
 from physeval_model.policies.perceive_and_plan import Settings
+from physeval_model.processes import ONE_THREAD
 from physeval_model.recordings.start import read_start, write_png
 from physeval_model.recordings.video import Video
 from physeval_model.robot.robot import Robot
@@ -90,7 +92,9 @@ def _perform(episodes: Sequence[Episode], options: Options) -> None:
 def _run_policy(episode: Episode, profile: str, sim: SimProcess) -> None:
     flags = f"--task={episode.task_source}", f"--profile={profile}", f"--aim-error-cm={episode.aim_error_cm}"
     command = [sys.executable, "-m", "physeval_ros.demo_policy", *flags]
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as policy:
+    # The policy has little to compute, and idle threads that spin would take a core from the robot.
+    environment = os.environ | ONE_THREAD
+    with subprocess.Popen(command, stderr=subprocess.PIPE, env=environment, text=True) as policy:
         try:
             while policy.returncode is None:
                 sim.check()
@@ -120,7 +124,7 @@ def _review(episodes: Sequence[Episode], options: Options, robot: Robot, folder:
             film = Film(robot, recording, episode.start, world)
             for picture in film.pictures(episode.caption, f"{word.capitalize()}. {verdict.reason}"):
                 video.add(picture)
-            if (frame := film.first_closing()) is not None:
+            if (frame := film.after_grasp()) is not None:
                 write_png(folder / f"grasp_{number:04d}.png", film.picture(frame, episode.caption))
             if film.replay_error > MAX_REPLAY_ERROR:
                 notes.append(f"The control images of episode {number} come from a replay that differs from its bag.")

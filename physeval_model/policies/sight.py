@@ -48,7 +48,7 @@ def find(robot: Robot, observation: Observation, camera: str, colour: Colour) ->
     patch = labels == 1 + boxes[1:, cv2.CC_STAT_AREA].argmax()
     near = cv2.dilate(patch.view(np.uint8), np.ones((2 * SURROUNDINGS_PIXELS + 1,) * 2, np.uint8)).view(bool)
     mounted = robot.cameras[camera]
-    points_optical = mounted.camera.resized(depth_m.shape[::-1]).unproject(depth_m)
+    points_optical = mounted.camera.resized((depth_m.shape[1], depth_m.shape[0])).unproject(depth_m)
     T_world_optical = mounted.pose(robot.link_poses(observation.joints))
     points, around = (transform(T_world_optical, points_optical[at & (depth_m > 0)]) for at in (patch, near & ~patch))
     if min(len(points), len(around)) < MIN_PIXELS:
