@@ -17,7 +17,7 @@ def closeness(distance_m: Float[np.ndarray, "*n"]) -> Float[np.ndarray, "*n"]:
 
 
 def heatmap(distance_m: Float[np.ndarray, "height width"]) -> UInt8[np.ndarray, "height width 3"]:
-    """RGB: red at contact, yellow at 1 cm, green at 2 cm, blue from 6 cm on, and black where nothing is drawn."""
+    """RGB: red at contact, yellow at 1 cm, green at 3 cm, blue from 6 cm on, and black where nothing is drawn."""
     levels = cv2.convertScaleAbs(1 - closeness(distance_m), alpha=_FURTHEST)
     levels[np.isinf(distance_m)] = 255
     return cv2.applyColorMap(levels, _COLOURS)

@@ -7,7 +7,7 @@ from jaxtyping import Float, Int
 
 from physeval_model.geometry.threads import inlined, kernel
 
-LEAF_POINTS = 32
+LEAF_POINTS = 96
 DEEPEST = 48
 SLACK_M = 0.0002
 """A distance may be too long by this much. In return, a box that could only improve it by less stays shut."""

@@ -1,0 +1,48 @@
+"""`physeval bench`."""
+
+import json
+import re
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from physeval_model.errors import InputError
+
+BASELINE_PACKAGES = "mujoco", "pykdtree"
+MOST_URDF_BYTES = 16 * 2**20
+
+
+def bench(
+    profile: Annotated[str, Option(help="A bundled profile's name, or a profile file, with a gripper.")] = "dual_arm",
+    urdf: Annotated[Path | None, Option(help="A URDF to use in place of the profile's.")] = None,
+    model: Annotated[str, Option(help="A bundled model's name, or a checkpoint's folder.")] = "mini",
+    size: Annotated[str | None, Option(help="Of every image, as in 224x168. [default: each camera's own]")] = None,
+    seconds: Annotated[float, Option(min=0, max=600, help="About how long to repeat each comparison.")] = 6,
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Time the imagined step, the control images and the network, each beside a baseline."""
+    if missing := [package for package in BASELINE_PACKAGES if find_spec(package) is None]:
+        raise InputError(
+            f"`physeval bench` needs {' and '.join(missing)} for its baselines: pip install {' '.join(missing)}"
+        )
+    from physeval_model.robot.robot import Robot
+    from physeval_model.yaml_files import read_text
+
+    sides = None if size is None else _sides(size)
+    robot = Robot(profile, None if urdf is None else read_text(urdf, MOST_URDF_BYTES))
+
+    from physeval_model.evaluation.bench import run_bench
+
+    report = run_bench(robot, model, sides, seconds)
+    print(json.dumps(report.model_dump()) if as_json else report)
+
+
+def _sides(size: str) -> tuple[int, int]:
+    from physeval_model.robot.profile import MAX_IMAGE_SIDE
+
+    match = re.fullmatch(r"(\d{1,9}) ?[xX×] ?(\d{1,9})", size)
+    if not match or not all(0 < int(side) <= MAX_IMAGE_SIDE for side in match.groups()):
+        raise InputError(f"--size is '{size}'. Give a width and a height from 1 to {MAX_IMAGE_SIDE}, as in 224x168.")
+    return int(match[1]), int(match[2])
