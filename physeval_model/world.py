@@ -91,6 +91,10 @@ class World(ABC):
         self._waiting = queues
         return observations
 
+    def filled(self, chunk: Chunk) -> Chunk:
+        """The chunk with its last target held until it fills whole strides, as at the end of an episode."""
+        return np.pad(chunk, ((0, -len(chunk) % self.stride), (0, 0)), mode="edge")
+
     def _checked(self, chunk: Chunk) -> Chunk:
         chunk = np.asarray(chunk, dtype=float)
         if chunk.ndim != 2 or chunk.shape[1] != len(self.joint_names):

@@ -5,8 +5,12 @@ from importlib.metadata import entry_points
 
 import typer
 
+from physeval_model.cli.bench import bench
 from physeval_model.cli.collect import collect
+from physeval_model.cli.imagine import imagine
+from physeval_model.cli.info import info
 from physeval_model.cli.train import train
+from physeval_model.cli.validate import validate
 from physeval_model.errors import InputError
 
 
@@ -19,8 +23,12 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
     )
     app.callback()(lambda: None)
+    app.command()(imagine)
+    app.command()(info)
+    app.command()(bench)
     app.command()(collect)
     app.command()(train)
+    app.command()(validate)
     for entry in entry_points(group="physeval.commands"):
         app.command(entry.name)(entry.load())
     return app

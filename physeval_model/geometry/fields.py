@@ -32,7 +32,8 @@ def build_field(meshes: Sequence[Mesh]) -> Fields:
     """The field of one body, the union of these meshes."""
     triangles = np.concatenate([mesh.vertices[mesh.faces] for mesh in meshes]).astype(float)
     low, high = triangles.min(axis=(0, 1)), triangles.max(axis=(0, 1))
-    values, frames, shapes = [], [], []
+    values: list[np.ndarray] = []
+    frames, shapes = [], []
     for finest_m, margin_m in LEVELS:
         extent = high - low + 2 * margin_m
         voxel_m = max(finest_m, extent.max() / MOST_VOXELS_A_SIDE)

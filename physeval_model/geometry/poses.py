@@ -24,9 +24,13 @@ def transform(T: Float[np.ndarray, "4 4"], points: Float[np.ndarray, "*n 3"]) ->
 def difference(T_to: Float[np.ndarray, "*n 4 4"], T_from: Float[np.ndarray, "*n 4 4"]) -> Float[np.ndarray, "*n 6"]:
     """The shift of the origin and the rotation vector, both along world axes, from one pose to another."""
     turn = T_to[..., :3, :3] @ T_from[..., :3, :3].swapaxes(-1, -2)
-    rotation = Rotation.from_matrix(turn.reshape(-1, 3, 3), assume_valid=True).as_rotvec()
-    shift = T_to[..., :3, 3] - T_from[..., :3, 3]
-    return np.concatenate([shift, rotation.reshape(shift.shape)], axis=-1)
+    axis = (turn[..., (2, 0, 1), (1, 2, 0)] - turn[..., (1, 2, 0), (2, 0, 1)]) / 2
+    sine, cosine = np.linalg.norm(axis, axis=-1), (np.trace(turn, axis1=-2, axis2=-1) - 1) / 2
+    rotation = axis * (np.arctan2(sine, cosine) / (sine + 1e-30))[..., None]
+    # SciPy is several times slower, so it gets only the half turns, whose axis the formula above loses.
+    if (flipped := cosine < -0.99).any():
+        rotation[flipped] = Rotation.from_matrix(turn[flipped]).as_rotvec()
+    return np.concatenate([T_to[..., :3, 3] - T_from[..., :3, 3], rotation], axis=-1)
 
 
 def displace(T: Float[np.ndarray, "*n 4 4"], by: Float[np.ndarray, "*n 6"]) -> Float[np.ndarray, "*n 4 4"]:

@@ -18,8 +18,9 @@ _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
 _OPTIONS: dict[str, Any] = {"fastmath": _FAST_MATH, "error_model": "numpy"}
 kernel = numba.njit(cache=True, nogil=True, **_OPTIONS)
 # These cannot allocate. In return they count no references, which threads would contend for in inner loops.
-bare_kernel = numba.njit(cache=True, nogil=True, _nrt=False, **_OPTIONS)
-inlined = numba.njit(forceinline=True, _nrt=False, **_OPTIONS)
+_BARE: dict[str, Any] = {**_OPTIONS, "_nrt": False}
+bare_kernel = numba.njit(cache=True, nogil=True, **_BARE)
+inlined = numba.njit(forceinline=True, **_BARE)
 
 
 def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:

@@ -40,7 +40,7 @@ class Model:
     @staticmethod
     def untrained(config: ModelConfig) -> "Model":
         codec = config.build_codec()
-        return Model(Card(config=config), codec, HybridDiT(config.network, codec.channels))
+        return Model(Card(config=config), codec, HybridDiT(config.network, codec.channels, config.sampling_steps > 1))
 
 
 def write_tensors(path: Path, tensors: dict[str, torch.Tensor], description: BaseModel) -> None:

@@ -36,10 +36,10 @@ class ModelConfig(BaseModel):
 
 PRESETS = {
     "mini": ModelConfig(
-        codec="motion", stride=2, network=NetworkConfig(layers=5, context_layers=5, heads=5, head_dim=32, ffn_dim=480)
+        codec="motion", stride=2, network=NetworkConfig(layers=3, context_layers=6, heads=5, head_dim=32, ffn_dim=480)
     ),
     "tiny": ModelConfig(
-        codec="motion", stride=2, network=NetworkConfig(layers=2, context_layers=2, heads=3, head_dim=32, ffn_dim=256)
+        codec="motion", stride=2, network=NetworkConfig(layers=1, context_layers=4, heads=4, head_dim=32, ffn_dim=256)
     ),
     "pixels": ModelConfig(
         codec="pixels",

@@ -1,5 +1,7 @@
 """Flow matching. A latent at noise level s is (1 − s) × clean + s × noise, and the network predicts the clean one."""
 
+import itertools
+
 import torch
 from torch import Tensor
 
@@ -25,6 +27,6 @@ def sample(network: HybridDiT, tokens: Tokens, noise: Latent, steps: int) -> Lat
     device = network.motion_embedding.weight.device
     tokens, latent = Tokens(*(tensor.to(device) for tensor in tokens)), noise.to(device)
     levels = shifted(torch.linspace(1, 0, steps + 1, device=device))
-    for level, following in zip(levels[:-1], levels[1:], strict=True):
+    for level, following in itertools.pairwise(levels):
         latent = torch.lerp(network(latent, level.view(1, 1), tokens), latent, following / level)
     return latent.cpu()

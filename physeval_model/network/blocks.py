@@ -1,16 +1,22 @@
 """Running a stock Wan block on any set of tokens, with or without text."""
 
+import warnings
+
 import torch
 from diffusers.models.transformers.transformer_wan import WanRotaryPosEmbed, WanTransformerBlock
 from jaxtyping import Float, Int
 from torch import Tensor
+
+# Under mixed precision the stock blocks' norms have float32 weights and bfloat16 inputs, which is as it should be.
+warnings.filterwarnings("ignore", "Mismatch dtype between input and weight")
 
 
 def rotary(rope: WanRotaryPosEmbed, positions: Int[Tensor, "token 3"]) -> tuple[Tensor, Tensor]:
     """The stock embedding's cosines and sines, at these positions rather than on a full grid."""
     widths = [rope.t_dim, rope.h_dim, rope.w_dim]
     rows = torch.cat([positions[:, axis, None].expand(-1, width) for axis, width in enumerate(widths)], dim=1)
-    return rope.freqs_cos.gather(0, rows).float()[None, :, None], rope.freqs_sin.gather(0, rows).float()[None, :, None]
+    cos, sin = (rope.get_buffer(name).gather(0, rows).float()[None, :, None] for name in ("freqs_cos", "freqs_sin"))
+    return cos, sin
 
 
 def run_block(

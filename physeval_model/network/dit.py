@@ -5,7 +5,7 @@ from collections.abc import Callable
 import torch
 from diffusers.models.transformers.transformer_wan import WanTransformer3DModel, WanTransformerBlock
 from jaxtyping import Float
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor, nn
 
 from physeval_model.network.blocks import rotary, run_block
@@ -15,19 +15,14 @@ from physeval_model.tokens import Channels, Tokens
 class NetworkConfig(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
     layers: int = Field(gt=0, le=64)
-    context_layers: int = Field(gt=0)
+    context_layers: int = Field(gt=0, le=64)
+    """Spread evenly over the trunk's layers: 15 on 30 reach layers 0, 2, …, 28."""
     heads: int = Field(gt=0, le=64)
     head_dim: int = Field(ge=6, le=256, multiple_of=2)
     ffn_dim: int = Field(gt=0, le=32768)
     freq_dim: int = Field(default=32, gt=0, le=1024)
     text_dim: int = Field(default=0, ge=0, le=8192)
     """With 0, the blocks have no cross-attention."""
-
-    @model_validator(mode="after")
-    def _pairs_up(self) -> "NetworkConfig":
-        if self.layers % self.context_layers:
-            raise ValueError("layers must be a multiple of context_layers")
-        return self
 
 
 class ContextBranch(nn.Module):
@@ -47,14 +42,15 @@ class ContextBranch(nn.Module):
 
 
 class HybridDiT(nn.Module):
-    def __init__(self, config: NetworkConfig, channels: Channels) -> None:
+    def __init__(self, config: NetworkConfig, channels: Channels, denoises: bool = True) -> None:
+        """A network that only ever predicts from pure noise learns nothing from it, and need not be given any."""
         super().__init__()
-        self.channels = channels
+        self.channels, self.denoises = channels, denoises
         self.trunk = WanTransformer3DModel(
             patch_size=(1, 1, 1),
             num_attention_heads=config.heads,
             attention_head_dim=config.head_dim,
-            in_channels=channels.latent + channels.reference,
+            in_channels=channels.latent * denoises + channels.reference,
             out_channels=channels.latent,
             text_dim=config.text_dim or 1,
             freq_dim=config.freq_dim,
@@ -81,7 +77,7 @@ class HybridDiT(nn.Module):
     ) -> Float[Tensor, "batch token latent"]:
         """`noise_level` runs from 0, clean, to 1, pure noise."""
         trunk, embedder = self.trunk, self.trunk.condition_embedder
-        run = self.run_training_block if torch.is_grad_enabled() else run_block
+        run: Callable[..., Tensor] = self.run_training_block if torch.is_grad_enabled() else run_block
         time = embedder.time_embedder(embedder.timesteps_proj(1000 * noise_level.flatten()))
         time = time.unflatten(0, noise_level.shape)
         modulation = embedder.time_proj(embedder.act_fn(time)).unflatten(-1, (6, -1)).float()
@@ -91,16 +87,17 @@ class HybridDiT(nn.Module):
             None if text is None else embedder.text_embedder(text),
         )
 
-        inputs, embedding = torch.cat([latent, tokens.reference], dim=-1), trunk.patch_embedding
+        inputs = torch.cat([latent, tokens.reference], dim=-1) if self.denoises else tokens.reference
+        embedding = trunk.patch_embedding
         x = nn.functional.linear(inputs, embedding.weight.flatten(1), embedding.bias).float()
         x = x + self.motion_embedding(tokens.motion)
-        context = x + self.context.stem(tokens.contact) if self.use_contact else None
-        for index, block in enumerate(trunk.blocks):
+        branch = self.context
+        context, pairs = (x + branch.stem(tokens.contact), len(branch.blocks)) if self.use_contact else (x, 0)
+        for layer, block in enumerate(trunk.blocks):
             x = run(block, x, *conditions)
-            pair, offset = divmod(index, len(trunk.blocks) // len(self.context.blocks))
-            if context is not None and offset == 0:
-                context = run(self.context.blocks[pair], context, *conditions)
-                x = x + self.context.projections[pair](context)
+            for pair in (pair for pair in range(pairs) if pair * len(trunk.blocks) // pairs == layer):
+                context = run(branch.blocks[pair], context, *conditions)
+                x = x + branch.projections[pair](context)
 
         shift, scale = (trunk.scale_shift_table + time[:, :, None]).unbind(dim=2)
         with torch.autocast(x.device.type, enabled=False):

@@ -32,8 +32,8 @@ def skinned(scene: Scene, index: int, light: Light) -> Mesh:
         across = np.roll(np.abs(outward), 1)
         T_part_camera = pose(np.column_stack([across, np.cross(-outward, across), -outward]), outward * FAR_M)
         corners = transform(invert(T_part_camera), mesh.vertices)
-        focal = (TEXELS - 1) / 2 / np.abs(corners[:, :2] / corners[:, 2:]).max(axis=0)
-        camera = Camera(TEXELS, TEXELS, *focal, (TEXELS - 1) / 2, (TEXELS - 1) / 2)
+        fx, fy = (TEXELS - 1) / 2 / np.abs(corners[:, :2] / corners[:, 2:]).max(axis=0)
+        camera = Camera(TEXELS, TEXELS, fx, fy, (TEXELS - 1) / 2, (TEXELS - 1) / 2)
         canvas = Canvas.blank(camera, T_part_camera)
         faces = canvas.draw(layer, np.eye(4)[None], None)
         hit = faces >= 0

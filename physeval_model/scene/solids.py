@@ -35,7 +35,7 @@ def close_solid(points_table: Float[np.ndarray, "point 3"]) -> tuple[Mesh, Float
     if len(faces) > MOST_FACES:
         vertices, faces = fast_simplification.simplify(vertices, faces, target_count=MOST_FACES)
     middle = np.array([0, 0, vertices[:, 2].max() / 2])
-    return Mesh.build(vertices - middle, faces, np.zeros(3)), pose(rotation, middle + (*centre, 0))
+    return Mesh.build(vertices - middle, faces, np.zeros(3)), pose(rotation, np.add(middle, (*centre, 0)))
 
 
 def _outline(points: np.ndarray, footprint: np.ndarray, corner: np.ndarray) -> np.ndarray:

@@ -1,6 +1,8 @@
-"""The one training loop. Stage 1 trains the trunk and the motion path; stage 2 freezes them and trains the contact path."""
+"""The one training loop. Stage 1 trains the trunk and the motion path; stage 2 trains the contact path alone."""
 
+import contextlib
 import itertools
+import shutil
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -8,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import torch
 from accelerate import Accelerator
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from tqdm import tqdm
 
 from physeval_model.codecs.codec import Course, Latent, Rehearse
@@ -26,7 +29,9 @@ from physeval_model.training.run import Recipe, Run
 SAVE_EVERY_S = 60
 MEMORY_ROUNDS = 12
 WORTH_COMPILING = 1000
-"""Steps, on a GPU."""
+"""Steps."""
+FEW_TOKENS = 64
+"""Up to here, plain attention trains twice as fast on a CPU as the fused kind."""
 
 
 def train(
@@ -44,7 +49,7 @@ def train(
         return run.model
     course = run.model.codec.study(episodes, out / "cache")
     run.model.network.to(accelerator.device)
-    if accelerator.device.type == "cuda" and sum(recipe.steps) >= WORTH_COMPILING:
+    if sum(recipe.steps) >= WORTH_COMPILING and shutil.which("c++"):
         run.model.network.run_training_block = torch.compile(run_block, dynamic=False)
     memory = Memory(MEMORY_ROUNDS * recipe.round_samples)
     for stage in 0, 1:
@@ -80,7 +85,8 @@ def _train_stage(
                 waited_s += time.monotonic() - began
             tokens, truth = memory.draw(recipe.batch)
             level = _noise_levels(model.card.config, truth)
-            with accelerator.autocast():
+            plain = not truth.is_cuda and truth.shape[1] <= FEW_TOKENS
+            with accelerator.autocast(), sdpa_kernel(SDPBackend.MATH) if plain else contextlib.nullcontext():
                 prediction = network(noised(truth, torch.randn_like(truth), level), level, tokens)
             loss = model.codec.loss(prediction, truth)
             accelerator.backward(loss)

@@ -1,4 +1,4 @@
-"""Muon: momentum, made orthogonal. Matrices of one shape go in one batch, since small networks wait on kernel launches."""
+"""Muon: momentum, made orthogonal. Unlike torch's, it batches the matrices of one shape, which a GPU needs."""
 
 from collections import defaultdict
 from collections.abc import Iterable

@@ -28,6 +28,9 @@ SLIDE_STIFFNESS, SLIDE_INERTIA = 5000.0, 0.4
 ARM_DAMPING_RATIO = 1.5
 """Over 1, so that a hand that slips off what it pressed on does not whip."""
 
+CUSHION = {"solimp": (0.0, 0.999, 0.0008, 0.5, 2), "margin": 0.00015}
+"""Things meet what they lie on softly for the first 0.8 mm. On a hard contact, MuJoCo makes a pushed block hop."""
+
 ROBOT, THINGS = 1, 2
 """Collision bits."""
 GEOM_TYPES = {"box": mujoco.mjtGeom.mjGEOM_BOX, "cylinder": mujoco.mjtGeom.mjGEOM_CYLINDER}
@@ -41,9 +44,9 @@ def build_model(robot: Robot, layout: Layout) -> mujoco.MjModel:
     """Bodies are the robot's links, then the layout's bodies. Actuator i drives commanded joint i."""
     spec = _robot_spec(robot).copy()
     for solid in (TABLE, *room_solids()):
-        _add_solid(spec.worldbody, solid, contype=0, conaffinity=THINGS)
+        _add_solid(spec.worldbody, solid, contype=0, conaffinity=THINGS, **CUSHION)
     # The robot meets a slippery copy of the table. On a rough one, a hand that presses and drags jams, then leaps.
-    _add_solid(spec.worldbody, TABLE, contype=0, conaffinity=ROBOT, priority=1, friction=(TABLE_FRICTION, 0, 0))
+    _add_solid(spec.worldbody, TABLE, contype=0, conaffinity=ROBOT, priority=2, friction=(TABLE_FRICTION, 0, 0))
     for thing in layout.bodies:
         _add_thing(spec, thing)
     return spec.compile()
@@ -76,6 +79,7 @@ def _add_thing(spec: mujoco.MjSpec, thing: Thing) -> None:
             friction=(thing.friction, 0.002, ROLLING_FRICTION_M),
             # Without rolling friction, a cylinder on its side never stops.
             condim=6 if thing.shape == "cylinder" else 3,
+            **CUSHION,
         )
 
 
@@ -91,7 +95,7 @@ def _robot_spec(robot: Robot) -> mujoco.MjSpec:
     spec.option.tolerance, spec.option.iterations = 1e-7, 30
     # A thing that sleeps costs nothing, and is exactly still.
     spec.option.enableflags |= mujoco.mjtEnableBit.mjENBL_SLEEP
-    spec.option.sleep_tolerance = 3e-4
+    spec.option.sleep_tolerance = 3e-3
     spec.memory = 2**22
     geom = spec.default.geom
     # Hard enough that a stalled arm does not press a light block into the table.
@@ -116,7 +120,8 @@ def _robot_spec(robot: Robot) -> mujoco.MjSpec:
 
 def _add_collider(spec: mujoco.MjSpec, body: mujoco.MjsBody, visual: urchin.Visual, mesh: Mesh) -> None:
     """What collides is what is seen, so that contact can be learned from pictures. The robot does not hit itself."""
-    geom = body.add_geom(contype=ROBOT, conaffinity=0, friction=(ROBOT_FRICTION, 0.002, 0.0001))
+    # Its priority keeps a grasp as hard as the robot, whatever the thing's cushion.
+    geom = body.add_geom(contype=ROBOT, conaffinity=0, priority=1, friction=(ROBOT_FRICTION, 0.002, 0.0001))
     shape = visual.geometry
     if shape.box is not None:
         geom.type, geom.size = GEOM_TYPES["box"], shape.box.size / 2

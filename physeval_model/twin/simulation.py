@@ -15,6 +15,7 @@ from physeval_model.twin.model import GRIP_FORCE_N, SLIDE_STIFFNESS, build_model
 from physeval_model.world import Chunk
 
 BLOCKED_M = 0.001
+SETTLE_S = 0.6
 STILL_M_S, STILL_RAD_S = 0.01, 0.3
 STILL_WINDOW_S = 0.1
 """Speed is averaged over this long, because a block on the edge of another can rattle by 0.1 mm."""
@@ -52,6 +53,10 @@ class Simulation:
         self._servo, self._velocity = self._start, np.zeros_like(self._start)
         self.data.qpos[: len(self._slots)] = self._coupling @ self._start + self._offsets
         self.data.act[:] = self._start
+        # Things sink into their cushions before the episode begins. The robot is then put back exactly.
+        robot_qpos = self.data.qpos[: len(self._slots)].copy()
+        mujoco.mj_step(self.model, self.data, round(SETTLE_S / self.model.opt.timestep))
+        self.data.qpos[: len(self._slots)], self.data.qvel[: len(self._slots)] = robot_qpos, 0
         mujoco.mj_forward(self.model, self.data)
         window = max(1, round(STILL_WINDOW_S / self.robot.period_s))
         self._recent = deque([self.now().Ts_world_body] * (window + 1), window + 1)

@@ -43,7 +43,7 @@ class Shelf:
         self.scene_of = np.repeat(np.arange(len(takes)), [len(take.steps) for take in takes])
         padded = [_padded(take, self.indices.shape[1]) for take in takes]
         self.takes = Takes(*(np.concatenate(column) for column in zip(*padded, strict=True)))
-        self.odds = np.cumsum(self.takes.interest)
+        self.odds = np.cumsum(self.takes.interest, dtype=float)
 
     def rehearse(self, rng: np.random.Generator, count: int, chunks: int, rehearse: Rehearse) -> None:
         robot, stride, span = self.robot, self.stride, chunks * self.stride
@@ -51,14 +51,14 @@ class Shelf:
         before, after = self.takes.steps[moments].T
         whole = before + after >= span
         moments = (moments - np.clip(rng.integers(1, span + 1, count), span - after, before))[whole]
-        state, now = self._recorded(moments), self._at(moments)
+        state, now = self.recorded(moments), self.at(moments)
         nudges = rng.normal(size=state.part_motions.shape) * NUDGE
         nudged = rng.random(state.shapes.shape) < NUDGED_SHARE
         state.Ts_world_part[nudged] = displace(state.Ts_world_part[nudged], nudges[nudged])
         for _ in range(chunks if len(moments) else 0):
             tried = attempt(robot, state, self.takes.commands[moments[:, None] + np.arange(stride)].astype(float))
             encoded, moments = encode(self.hands, self.shapes, state, tried, mirror=rng), moments + stride
-            then, decision = self._at(moments), unhindered(state, tried)
+            then, decision = self.at(moments), unhindered(state, tried)
             if len(encoded.frames):
                 prediction = rehearse(encoded.tokens, true_latent(self.hands, state, tried, encoded, now, then))
                 decision = decide(robot, state, tried, encoded, prediction)
@@ -69,14 +69,14 @@ class Shelf:
                 np.abs(state.joints - now.joints)[:, self.hands.openings],
             )
             if (diverged := np.concatenate(errors_m, axis=1).max(axis=1) > DIVERGED_M).any():
-                state.overwrite(diverged, self._recorded(moments[diverged]))
+                state.overwrite(diverged, self.recorded(moments[diverged]))
 
-    def _at(self, moments: np.ndarray) -> Takes:
+    def at(self, moments: np.ndarray) -> Takes:
         return Takes(*(a[moments].astype(float if a.dtype == np.float32 else a.dtype) for a in self.takes))
 
-    def _recorded(self, moments: np.ndarray) -> State:
-        now, scenes = self._at(moments), self.scene_of[moments]
-        earlier = self._at(moments - np.minimum(now.steps[:, 0], self.stride))
+    def recorded(self, moments: np.ndarray) -> State:
+        now, scenes = self.at(moments), self.scene_of[moments]
+        earlier = self.at(moments - np.minimum(now.steps[:, 0], self.stride))
         opened = (now.joints - earlier.joints)[:, self.hands.openings, None]
         return State(
             now.joints,

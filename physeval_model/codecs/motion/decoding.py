@@ -73,11 +73,9 @@ def decide(robot: Robot, state: State, attempt: Attempt, encoded: Encoded, predi
         -1,
     )
     crop, slot = np.nonzero(crops.parts >= 0)
-    at = crops.rows[crop], crops.parts[crop, slot]
-    decision.carriers[at], decision.own_motions[at] = (
-        carriers[crop, slot],
-        into_frames(back, own_motions * lt.PART_UNIT)[crop, slot],
-    )
+    shown = crops.rows[crop], crops.parts[crop, slot]
+    decision.carriers[shown] = carriers[crop, slot]
+    decision.own_motions[shown] = into_frames(back, own_motions * lt.PART_UNIT)[crop, slot]
     return decision
 
 

@@ -1,4 +1,4 @@
-"""What the network predicts for each body: a gate that says how it moves, and by how much where the gate leaves that open.
+"""What is predicted for each body: a gate that says how it moves, and an amount where the gate leaves that open.
 
 A latent is pooled over a body's tokens. In a true latent, every gate that explains the recording is 1.
 """
@@ -31,6 +31,8 @@ _AMOUNTS = (
     (ARM_GATE, DEFLECTED, DEFLECTION),
     (FINGER_GATE, DEFLECTED, SHORTFALL),
 )
+FORGIVEN = 0.5
+"""Tumbles cannot be predicted to the millimetre, and would otherwise outweigh all that can."""
 OFF_GATE_WEIGHT = 0.03
 """An amount is trained a little where its gate is not the true one, in case that gate is chosen all the same."""
 
@@ -44,7 +46,7 @@ def spread_over_tokens(bodies: Float[np.ndarray, "crop body latent"]) -> Latent:
 
 
 def loss(prediction: Latent, truth: Latent) -> Tensor:
-    """Cross-entropy over the set of true gates, and L1 on the amounts."""
+    """Cross-entropy over the set of true gates, and L1 on the amounts, flattening past `FORGIVEN`."""
     predicted, true = pooled(prediction), truth[:, ::PATCHES]
     total = predicted.new_zeros(())
     for gates in PART_GATE, ARM_GATE, FINGER_GATE:
@@ -53,5 +55,6 @@ def loss(prediction: Latent, truth: Latent) -> Tensor:
         total = total + (surprise * allowed.any(dim=-1)).sum()
     for gates, gate, amount in _AMOUNTS:
         weight = true[..., gates][..., gate] + OFF_GATE_WEIGHT * true[..., gates].amax(dim=-1)
-        total = total + (weight * (predicted[..., amount] - true[..., amount]).abs().sum(dim=-1)).sum()
+        errors = (predicted[..., amount] - true[..., amount]).abs()
+        total = total + (weight * FORGIVEN * torch.log1p(errors / FORGIVEN).sum(dim=-1)).sum()
     return total / len(prediction)

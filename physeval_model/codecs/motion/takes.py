@@ -102,9 +102,6 @@ def _take(scene: Scene, episode: Episode, path: Path, stride: int) -> Takes | No
     near = (np.linalg.norm(in_hand[..., :3, 3], axis=-1) < 0.07).any(axis=(1, 2))
     closing = (np.abs(reached - reached[before])[:, openings] > FINGER_TRACKING_M).any(axis=1)
     interest = 0.03 + 0.5 * near + 3 * loose.any(axis=1) + stalled.any(axis=1) + 2 * (near & closing)
-    return Takes(
-        *(array.astype(np.float32) for array in (commands, np.where(hindered, reached, servo), servo, tools, parts)),
-        ((moments[:, None] - last_moved) // stride).astype(np.int32),
-        np.column_stack([moments, moments[::-1]]).astype(np.int32),
-        interest,
-    )
+    rested, steps = (moments[:, None] - last_moved) // stride, np.column_stack([moments, moments[::-1]])
+    columns = commands, np.where(hindered, reached, servo), servo, tools, parts, rested, steps, interest
+    return Takes(*(column.astype(np.float32 if column.dtype == float else np.int32) for column in columns))

@@ -1,0 +1,32 @@
+"""`physeval validate`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+
+def validate(
+    model: Annotated[str, Option(help="A bundled model or a checkpoint's folder.")] = "mini",
+    seed: Annotated[
+        int, Option(min=0, max=2**32 - 1, help="Picks the starts and actions. None is a training seed.")
+    ] = 0,
+    episodes: Annotated[int, Option(min=1, max=1_000_000, help="For each task.")] = 200,
+    task: Annotated[list[str] | None, Option(help="Repeat it for several. By default, all.")] = None,
+    profile: Annotated[str, Option(help="A bundled profile or a profile's file.")] = "dual_arm",
+    robot_description: Annotated[Path | None, Option(help="A URDF in place of the profile's.")] = None,
+    pictured: Annotated[int, Option(min=0, help="Episodes of each task whose frames are compared.")] = 20,
+    workers: Annotated[int | None, Option(min=1, help="Processes. By default, one for each core.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print the figures as JSON.")] = False,
+) -> None:
+    """Replay the same actions in the model and in the twin, and compare outcomes and frames."""
+    from physeval_model.evaluation import validation
+    from physeval_model.evaluation.trials import Setup
+    from physeval_model.tasks import TASK_NAMES
+
+    description = robot_description.read_text("utf-8-sig") if robot_description else None
+    report = validation.validate(
+        Setup(profile, description, model, seed, pictured), task or TASK_NAMES, episodes, workers
+    )
+    print(json.dumps(report, indent=1) if as_json else validation.as_text(report))

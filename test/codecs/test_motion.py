@@ -1,0 +1,55 @@
+"""The codec alone: with the true latents in place of a network's, it must retrace the recording."""
+
+import numpy as np
+import pytest
+import torch
+
+from physeval_model.cli.collect import collect
+from physeval_model.codecs.motion import latent
+from physeval_model.codecs.motion.codec import MotionCodec
+from physeval_model.codecs.motion.decoding import decide, next_state
+from physeval_model.codecs.motion.encoding import encode
+from physeval_model.codecs.motion.labels import true_latent
+from physeval_model.codecs.motion.state import attempt
+from physeval_model.recordings.episode import find_episodes
+
+
+@pytest.fixture(scope="module")
+def shelf(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("episodes")
+    collect(out=folder, episodes=6, attempts=6, workers=1)
+    return MotionCodec(2).study(find_episodes(folder), tmp_path_factory.mktemp("cache")).shelves[0]
+
+
+def one_stride(shelf, mirror):
+    moments = np.flatnonzero(shelf.takes.steps[:, 1] >= 2)
+    state, now, then = shelf.recorded(moments), shelf.at(moments), shelf.at(moments + 2)
+    tried = attempt(shelf.robot, state, shelf.takes.commands[moments[:, None] + (0, 1)].astype(float))
+    encoded = encode(shelf.hands, shelf.shapes, state, tried, mirror)
+    truth = true_latent(shelf.hands, state, tried, encoded, now, then)
+    return (
+        encoded,
+        truth,
+        next_state(shelf.robot, state, tried, decide(shelf.robot, state, tried, encoded, truth)),
+        then,
+    )
+
+
+@pytest.mark.parametrize("mirror", [None, np.random.default_rng(0)])
+def test_true_latents_decode_to_the_next_moment(shelf, mirror):
+    encoded, truth, after, then = one_stride(shelf, mirror)
+    assert tuple(x.shape[-1] for x in (truth, *encoded.tokens[:3])) == MotionCodec.channels
+    assert (truth[..., latent.PART_GATE].sum(dim=(0, 1))[[latent.STILL, latent.HELD, latent.LOOSE]] > 0).all()
+    assert np.abs(after.Ts_world_part - then.Ts_world_part)[..., :3, 3].max() < 0.003
+    assert np.abs(after.Ts_world_part - then.Ts_world_part)[..., :3, :3].max() < 0.03
+    assert np.abs(after.joints - then.joints)[:, shelf.hands.openings].max() < 0.001
+    assert np.abs(shelf.robot.tool_poses(after.Ts_world_link) - then.Ts_world_tool)[..., :3, 3].max() < 0.003
+
+
+def test_a_true_latent_costs_nothing_and_another_does(shelf):
+    truth = one_stride(shelf, None)[1]
+    confident = truth.clone()
+    for gates in latent.PART_GATE, latent.ARM_GATE, latent.FINGER_GATE:
+        confident[..., gates] *= 30
+    assert latent.loss(confident, truth) < 1e-4
+    assert latent.loss(torch.roll(confident, 40, dims=0), truth) > 1

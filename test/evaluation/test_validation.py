@@ -1,0 +1,37 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from physeval_model.evaluation.pictures import psnr_db
+from physeval_model.evaluation.trials import Trial
+from physeval_model.evaluation.validation import as_text, summarise
+
+
+def test_the_command_beats_a_constant_answer_and_shuffled_actions():
+    options = ["validate", "--episodes", "10", "--pictured", "1", "--seed", "3", "--json"]
+    done = subprocess.run([sys.executable, "-m", "physeval_model", *options], capture_output=True, check=True)
+    report = json.loads(done.stdout)
+    assert sorted(report["tasks"]) == ["place", "push", "stack"]
+    assert report["agreement"] >= 0.85
+    assert report["agreement"] > max(report["majority"], report["shuffled_agreement"]) + 0.15
+    assert report["psnr_db"]["imagined_changed"] > report["psnr_db"]["repeated_changed"] + 8
+    assert f"{100 * report['agreement']:.1f}%" in as_text(report)
+
+
+def test_figures_of_known_trials():
+    outcomes = [(True, True)] * 5 + [(False, False)] * 2 + [(False, True)] * 2 + [(True, False)]
+    figures = summarise(
+        [Trial("t", n, real, dreamt, False, real, real, n >= 8, []) for n, (real, dreamt) in enumerate(outcomes)]
+    )
+    assert (figures["agreement"], figures["majority"]) == (0.7, 0.6)
+    assert (figures["false_successes"], figures["false_failures"]) == (2, 1)
+    assert (figures["close"], figures["clear"]["agreement"]) == ({"episodes": 2, "agreement": 0.0}, 7 / 8)
+    assert figures["interval"] == pytest.approx([0.397, 0.892], abs=0.001)
+    assert figures["psnr_db"]["imagined"] is None
+
+
+def test_psnr_pools_errors_rather_than_decibels():
+    assert psnr_db([0.0, 2 * 65.025, np.nan]) == 30.0
