@@ -1,11 +1,6 @@
 """The node with the shipped world model."""
 
-import json
-import shutil
-
-import cv2
 import numpy as np
-import yaml
 
 from physeval_model.recordings.start import read_start
 from physeval_ros.client import RobotClient
@@ -13,6 +8,7 @@ from physeval_ros.options import Options
 from physeval_ros.process import SimProcess
 from physeval_ros.topics import CONTROLS, MOTION, VIEWS
 from ros_client import arrive, skip
+from xarm_stills import Stills, iou
 
 
 def test_with_no_options_the_bundled_robot_moves_in_imagined_images(robot):
@@ -42,28 +38,17 @@ def test_with_no_options_the_bundled_robot_moves_in_imagined_images(robot):
 
 
 def test_a_real_photograph_and_a_real_urdf(test_data, tmp_path):
-    stills = test_data / "xarm7_stills"
-    poses = json.loads((stills / "poses.json").read_text())
-    camera = {"T_link_optical": poses["T_base_camera_optical"], "camera_info": str(stills / "camera_info.yaml")}
-    profile = {
-        "urdf": str(test_data / "robots/xarm_description/urdf/xarm7.urdf"),
-        "cameras": {"head": {"link": "link_base", **camera}},
-    }
-    (tmp_path / "profile.yaml").write_text(yaml.safe_dump(profile))
-    (tmp_path / "joints.yaml").write_text(yaml.safe_dump(poses["joint_positions"]["0"]))
-    shutil.copyfile(stills / "rgb_0.png", tmp_path / "head.png")
-    shutil.copyfile(stills / "depth_mm_0.png", tmp_path / "head.depth.png")
-    targets = poses["joint_positions"]["1"]
+    stills = Stills(test_data, tmp_path)
+    targets = stills.joints(1)
 
-    with SimProcess(Options(str(tmp_path / "profile.yaml"), start=str(tmp_path))) as sim:
+    with SimProcess(Options(str(stills.profile), start=str(stills.start(0)))) as sim:
         with RobotClient(check=sim.check) as client:
             client.send_chunk(list(targets), list(targets.values()), 1 / 30)
             arrive(client, targets)
         with RobotClient(["head"], (*VIEWS, MOTION), sim.check) as viewer:
             frame = skip(viewer, 2)
 
-    old_arm, new_arm = (cv2.imread(str(stills / f"robot_mask_{i}.png"), cv2.IMREAD_GRAYSCALE) > 127 for i in (0, 1))
+    old_arm, new_arm = stills.mask(0), stills.mask(1)
     mask = np.reshape(frame.images["head", MOTION].data, (720, 1280, 4))[..., 3] > 0
-    assert (mask & new_arm).sum() / (mask | new_arm).sum() > 0.88
-    photograph = cv2.imread(str(stills / "rgb_0.png"), cv2.IMREAD_COLOR_RGB)
-    assert np.abs(frame.rgb("head").astype(int) - photograph)[~old_arm & ~new_arm].mean() < 5
+    assert iou(mask, new_arm) > 0.88
+    assert np.abs(frame.rgb("head").astype(int) - stills.rgb(0))[~old_arm & ~new_arm].mean() < 5

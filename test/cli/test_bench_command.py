@@ -1,0 +1,25 @@
+import json
+
+import pytest
+
+
+def test_every_row_is_timed_at_the_size_asked(physeval):
+    status, printed = physeval("bench", "--size", "64x48", "--seconds", 0, "--json")
+    assert status == 0
+    report = json.loads(printed)
+    assert list(report["cameras"].values()) == [[64, 48]] * 3
+    assert {"step", "motion_images", "contact_images", "network"} <= {row["name"] for row in report["comparisons"]}
+    for row in report["comparisons"]:
+        assert row["speedup"] == pytest.approx(row["baseline_ms"] / row["ours_ms"])
+
+
+@pytest.mark.parametrize("size", ["640", "0x480", "5000x5000"])
+def test_a_bad_size_is_named(physeval, size):
+    assert f"--size is '{size}'" in physeval("bench", "--size", size)[1]
+
+
+def test_a_missing_baseline_is_named(physeval, monkeypatch):
+    monkeypatch.setattr("physeval_model.cli.bench.find_spec", lambda name: None if name == "pykdtree" else name)
+    status, printed = physeval("bench")
+    assert status == 1
+    assert "pip install pykdtree" in printed
