@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -14,6 +15,7 @@ from physeval_model.imagination.world import ImaginedWorld
 from physeval_model.processes import usable_cores
 from physeval_model.robot.robot import Robot
 from physeval_model.twin.demonstrator import attempt
+from physeval_model.twin.layout import read_layout
 from physeval_model.twin.starts import make_start
 from physeval_model.twin.world import TwinWorld
 from physeval_model.world import Chunk, Size, Start, World
@@ -52,6 +54,10 @@ class Report(BaseModel):
 
 def run_bench(robot: Robot, model: str, size: Size | None, seconds: float) -> Report:
     imagined, twin, start = ImaginedWorld(robot, model), TwinWorld(robot), make_start(robot, TASK, SEED)
+    # The imagined world casts no shadows, so the twin does not pay for any.
+    layout = read_layout(start).model_dump(mode="json")
+    layout["look"]["shadows"] = False
+    start = replace(start, layout=layout)
     targets = attempt(robot, start, TASK, np.random.default_rng(SEED), sloppiness=0)
     cameras = robot.select_cameras(None, size)
     twin.reset([start], [SEED])
