@@ -1,6 +1,5 @@
 """`physeval demo`. It imports ROS only when it runs: `--help` must work without it."""
 
-import os
 from pathlib import Path
 from typing import Annotated
 
@@ -32,8 +31,6 @@ def demo(
 ) -> None:
     """Run a ROS policy on the virtual robot, judge its episodes, and leave their bags and a video."""
     require_ros()
-    # Before torch loads, here and in the node: threads that spin while they wait double the cost on busy cores.
-    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     from physeval_ros.demo_run import read_description, read_episode, run_demo
 
     episodes = [read_episode(text, aim_error_cm or 0.0) for text in (STARTS if starts is None else starts).split(",")]

@@ -11,18 +11,16 @@ from rosbags.highlevel import AnyReader
 
 from physeval_model.errors import InputError
 from physeval_model.robot.robot import Robot
-from physeval_model.robot.servo import follow
 from physeval_model.world import Chunk, View
 from physeval_ros.images import read_depth_m, read_rgb
-from physeval_ros.topics import ACTION_CHUNK, COLOUR, DEPTH, JOINT_STATES, Stream
-
-MAX_DELAY_STEPS = 45
-"""From a chunk's arrival to its beginning."""
+from physeval_ros.topics import ACTION_CHUNK, COLOUR, DEPTH, JOINT_STATES, JOINT_TARGETS, Stream
 
 
 @dataclass(frozen=True, eq=False)
 class Recording:
     joints: Float[np.ndarray, "frame joint"]
+    targets: Chunk
+    """What the node executed: one row for each frame after the first."""
     jpegs: dict[str, list[Any]]
     """Each camera's `CompressedImage` of each frame."""
     last_views: dict[str, View]
@@ -40,23 +38,6 @@ class Recording:
         """Frames per second of the wall clock, while commanded."""
         times_s = self.times_s[self.commanded]
         return (len(times_s) - 1) / max(float(np.ptp(times_s)), 1e-9)
-
-    def targets(self, robot: Robot) -> Chunk:
-        """The targets that the node executed, one row for each frame after the first.
-
-        A bag says when a chunk arrived, but not at which step it began. The joints do: until something
-        is in their way they follow the servo exactly, and so they match it for one beginning only.
-        """
-        targets = np.tile(self.joints[0], (len(self.joints) - 1, 1))
-        for arrival, chunk in self.chunks:
-            servo = np.vstack([self.joints[:1], follow(robot, self.joints[0], targets[:arrival])])[-1]
-            steps = np.arange(len(targets) - arrival)
-            rows = np.minimum(steps - np.arange(MAX_DELAY_STEPS)[:, None], len(chunk) - 1)
-            candidates = np.where(rows[..., None] < 0, targets[arrival:], chunk[np.maximum(rows, 0)])
-            paths = follow(robot, servo, candidates[:, : len(chunk) + MAX_DELAY_STEPS])
-            reached = self.joints[arrival + 1 :][: paths.shape[1]]
-            targets[arrival:] = candidates[(np.abs(paths - reached) < 1e-9).sum(axis=(1, 2)).argmax()]
-        return targets
 
 
 def read_recording(bag: Path, robot: Robot) -> Recording:
@@ -78,6 +59,7 @@ def read_recording(bag: Path, robot: Robot) -> Recording:
     chunks = [message.positions.reshape(-1, len(robot.joint_names)) for message in heard[f"/{ACTION_CHUNK}"]]
     return Recording(
         np.array([state.position for state in heard[f"/{JOINT_STATES}"]]),
+        np.array([state.position for state in heard[f"/{JOINT_TARGETS}"]])[1:],
         {name: heard[topic] for name, topic in colour.items()},
         {name: View(read_rgb(heard[colour[name]][-1]), read_depth_m(heard[depth[name]][-1])) for name in colour},
         list(zip(arrivals, chunks, strict=True)),

@@ -24,9 +24,9 @@ class Film:
         self._robot, self._recording = robot, recording
         self._moments: list[Observation] = []
         if world:
-            targets = recording.targets(robot)
-            filled = np.pad(targets, ((0, -len(targets) % world.stride), (0, 0)), "edge")
-            self._moments = (world.reset([start], [0]) + world.step([filled])[0])[: len(recording.joints)]
+            self._moments = (world.reset([start], [0]) + world.step([world.filled(recording.targets)])[0])[
+                : len(recording.joints)
+            ]
 
     @property
     def replay_error(self) -> float:

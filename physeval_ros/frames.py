@@ -15,7 +15,16 @@ from physeval_ros import messages
 from physeval_ros.bag import Bag
 from physeval_ros.drawing import Drawing
 from physeval_ros.images import ReusedMessages, image_message
-from physeval_ros.topics import CONTROLS, FRAMES_QOS, JOINT_STATES, VIEWS, Stream, camera_info_topic, optical_frame
+from physeval_ros.topics import (
+    CONTROLS,
+    FRAMES_QOS,
+    JOINT_STATES,
+    JOINT_TARGETS,
+    VIEWS,
+    Stream,
+    camera_info_topic,
+    optical_frame,
+)
 
 
 class FramePublisher:
@@ -24,6 +33,7 @@ class FramePublisher:
     def __init__(self, node: Node, robot: Robot) -> None:
         self._robot, self._clock = robot, node.get_clock()
         self._states = node.create_publisher(JointState, JOINT_STATES, FRAMES_QOS)
+        self._targets = node.create_publisher(JointState, JOINT_TARGETS, FRAMES_QOS)
         self._infos = {
             name: (
                 node.create_publisher(CameraInfo, camera_info_topic(name), FRAMES_QOS),
@@ -40,14 +50,18 @@ class FramePublisher:
         self.stamp_ns = 0
         """The stamp of the last frame sent."""
 
-    def publish(self, observation: Observation, previous: Observation, bag: Bag | None, gap_s: float = 0) -> None:
+    def publish(
+        self, observation: Observation, previous: Observation, targets: np.ndarray, bag: Bag | None, gap_s: float = 0
+    ) -> None:
         """Send the frame no sooner than `gap_s` after the one before. Blocks rather than let frames pile up."""
         heard = [stream for stream, publisher in self._images.items() if publisher.get_subscription_count()]
         recorded = [stream for stream in self._images if bag and stream.kind in VIEWS]
         images = self._drawing.draw(observation, dict.fromkeys(heard + recorded))
         velocities = (observation.joints - previous.joints) / self._robot.period_s
         self.flush(leave=1)
-        self._sending.append(self._sender.submit(self._send, observation.joints, velocities, images, bag, gap_s))
+        self._sending.append(
+            self._sender.submit(self._send, observation.joints, velocities, targets, images, bag, gap_s)
+        )
 
     def flush(self, leave: int = 0) -> None:
         while len(self._sending) > leave:
@@ -60,6 +74,7 @@ class FramePublisher:
         self,
         joints: np.ndarray,
         velocities: np.ndarray,
+        targets: np.ndarray,
         images: dict[Stream, np.ndarray],
         bag: Bag | None,
         gap_s: float,
@@ -71,7 +86,11 @@ class FramePublisher:
         headers = {camera: Header(stamp=stamp, frame_id=optical_frame(camera)) for camera in self._infos}
 
         # The state goes first: a policy that wakes on an image then reads the joints of that image.
-        small = [(self._states, messages.joint_state(Header(stamp=stamp), self._robot.joint_names, joints, velocities))]
+        names, header = self._robot.joint_names, Header(stamp=stamp)
+        small = [
+            (self._states, messages.joint_state(header, names, joints, velocities)),
+            (self._targets, JointState(header=header, name=names, position=targets.tolist())),
+        ]
         for camera, (publisher, info) in self._infos.items():
             info.header = headers[camera]
             small.append((publisher, info))

@@ -6,6 +6,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 ACTION_CHUNK, JOINT_TRAJECTORY, JOINT_COMMANDS = "action_chunk", "joint_trajectory", "joint_commands"
 JOINT_STATES, ROBOT_DESCRIPTION, RESET = "joint_states", "robot_description", "reset"
+JOINT_TARGETS = "joint_targets"
 
 COLOUR, DEPTH = "color", "aligned_depth_to_color"
 MOTION, ROBOT_TO_SCENE, SCENE_TO_GRIPPER = "motion", "robot_to_scene", "scene_to_gripper"

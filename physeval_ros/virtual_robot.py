@@ -75,9 +75,9 @@ class VirtualRobot:
             self._close_bag()
 
     def _step(self, gap_s: float) -> None:
-        (observations,) = self._world.step([self._commands.take()])
+        (observations,) = self._world.step([targets := self._commands.take()])
         for index, observation in enumerate(observations):
-            self._frames.publish(observation, self._observation, self._bag, gap_s if index else 0)
+            self._frames.publish(observation, self._observation, targets[index], self._bag, gap_s if index else 0)
             self._observation = observation
 
     def _listen(self) -> None:
@@ -123,7 +123,7 @@ class VirtualRobot:
         )
 
     def _show_start(self) -> None:
-        self._frames.publish(self._observation, self._observation, self._bag)
+        self._frames.publish(self._observation, self._observation, self._observation.joints, self._bag)
         self._frames.flush()
 
     def _open_bag(self) -> None:

@@ -1,6 +1,8 @@
 """Flow matching. A latent at noise level s is (1 − s) × clean + s × noise, and the network predicts the clean one."""
 
 import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import torch
 from torch import Tensor
@@ -19,6 +21,16 @@ def shifted(levels: Tensor) -> Tensor:
 
 def noised(clean: Latent, noise: Latent, level: Tensor) -> Latent:
     return torch.lerp(clean, noise, level[..., None])
+
+
+@contextmanager
+def one_torch_thread(wanted: bool) -> Iterator[None]:
+    before = torch.get_num_threads()
+    torch.set_num_threads(1 if wanted else before)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(before)
 
 
 @torch.no_grad()

@@ -9,10 +9,13 @@ import torch
 from physeval_model.codecs.codec import Latent
 from physeval_model.errors import InputError
 from physeval_model.imagination.checkpoint import DEFAULT_MODEL, Model, load_model
-from physeval_model.imagination.sampler import sample
+from physeval_model.imagination.sampler import one_torch_thread, sample
 from physeval_model.robot.robot import Robot
 from physeval_model.tokens import Tokens
 from physeval_model.world import Chunk, Observation, Start, World
+
+FEW_TOKENS = 200
+"""Up to here, waking a second thread takes longer than it saves."""
 
 
 class ImaginedWorld(World):
@@ -49,7 +52,8 @@ class ImaginedWorld(World):
     def _predict(self, tokens: Tokens, episodes: np.ndarray) -> Latent:
         shape = len(tokens.positions), self.model.codec.channels.latent
         noise = np.stack([self._noise[episode].standard_normal(shape, np.float32) for episode in episodes])
-        latent = sample(self.model.network, tokens, torch.from_numpy(noise), self.model.card.config.sampling_steps)
+        with one_torch_thread(len(episodes) * shape[0] <= FEW_TOKENS):
+            latent = sample(self.model.network, tokens, torch.from_numpy(noise), self.model.card.config.sampling_steps)
         if not (finite := latent.isfinite().flatten(1).all(dim=1).numpy()).all():
             episode = episodes[finite.argmin()]
             raise FloatingPointError(

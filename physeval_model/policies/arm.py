@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from physeval_model.geometry.poses import invert, pose, transform
 from physeval_model.robot.gripper import Gripper
+from physeval_model.robot.moves import eased, solve_tips, tool_pose
 from physeval_model.robot.robot import Robot
 from physeval_model.world import Chunk, Observation
 
@@ -26,11 +27,6 @@ BLOCKED_FRAMES = 4
 UNANSWERED_FRAMES = 45
 """Joints that have not moved at all may only be waiting for the chunk."""
 MAX_WAIT_FRAMES = 300
-
-
-def hand_turn(yaw_rad: float, pitch_rad: float, lean_rad: float) -> Turn:
-    """Pointing down and closing across `yaw_rad`, with the fingertips then swung `pitch_rad` towards `lean_rad`."""
-    return Rotation.from_euler("ZYZ", (lean_rad, np.pi - pitch_rad, lean_rad - yaw_rad)).as_matrix()
 
 
 class Arm:
@@ -91,23 +87,13 @@ class Arm:
         yield from self._go(np.where(self._own, self.robot.home, self._target)[None], seconds)
 
     def _tool(self, joints: np.ndarray) -> np.ndarray:
-        return self.robot.link_poses(joints)[..., self.gripper.palm, :, :] @ self.gripper.T_palm_tool
+        return tool_pose(self.robot, self.gripper, joints)
 
     def _solve(self, tips: np.ndarray, turns: np.ndarray) -> Float[np.ndarray, "knot joint"]:
-        joints = self._target
-        for iterations in (12, 2, 2):
-            joints = self.robot.reach(self.gripper, pose(turns, tips), joints, iterations)
-            # Where the wrist cannot bend far enough, the position matters more.
-            turns = self._tool(joints)[:, :3, :3]
-        return joints
+        return solve_tips(self.robot, self.gripper, pose(turns, tips), self._target)
 
     def _go(self, knots: Float[np.ndarray, "knot joint"], seconds: float) -> Moves[None]:
-        """A slow arm is given the time that it needs, or it would cut corners."""
-        path = np.vstack([self._target, knots])
-        needed_s = PEAK_OVER_MEAN_SPEED * (np.abs(np.diff(path, axis=0)).sum(axis=0) / self.robot.max_speed).max()
-        time = np.linspace(0, 1, 1 + int(np.ceil(max(seconds, needed_s) / self.robot.period_s)))[1:]
-        progress = time * time * (3 - 2 * time) * len(knots)
-        chunk = np.column_stack([np.interp(progress, np.arange(len(path)), joint) for joint in path.T])
+        chunk = eased(self.robot, np.vstack([self._target, knots]), seconds, PEAK_OVER_MEAN_SPEED)
         yield from self._play(chunk, self._own)
 
     def _play(self, chunk: Chunk, weights: np.ndarray) -> Moves[None]:

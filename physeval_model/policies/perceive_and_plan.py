@@ -7,9 +7,10 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from physeval_model.errors import InputError
-from physeval_model.policies.arm import Arm, Moves, Point, Turn, hand_turn
+from physeval_model.policies.arm import Arm, Moves, Point, Turn
 from physeval_model.policies.policy import Policy
 from physeval_model.policies.sight import Seen, find
+from physeval_model.robot.moves import hand_turn
 from physeval_model.robot.robot import Robot
 from physeval_model.tasks import Task, read_task
 from physeval_model.world import Chunk, Observation

@@ -14,6 +14,8 @@ from physeval_model.yaml_files import read_yaml
 PROFILES = SHARE / "config" / "profiles"
 DEFAULT_PROFILE = "dual_arm"
 MAX_IMAGE_SIDE = 4096
+MAX_DISTORTION = 0.03
+"""At the image's corner, as a share of its distance from the middle. Depth cameras' colour lenses are within this."""
 
 Positive = Annotated[FiniteFloat, Field(gt=0)]
 Row = tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
@@ -69,6 +71,7 @@ class _CameraInfo(BaseModel):
     width: int = Field(alias="image_width", gt=0, le=MAX_IMAGE_SIDE)
     height: int = Field(alias="image_height", gt=0, le=MAX_IMAGE_SIDE)
     k: list[FiniteFloat] | _Matrix = Field(alias="camera_matrix")
+    d: list[FiniteFloat] | _Matrix = Field(default=[], alias="distortion_coefficients")
 
 
 def profile_path(name: str | Path) -> Path:
@@ -82,7 +85,14 @@ def profile_path(name: str | Path) -> Path:
 
 def read_camera(path: Path) -> Camera:
     info = read_yaml(path, _CameraInfo)
-    k = info.k.data if isinstance(info.k, _Matrix) else info.k
+    k, d = (numbers.data if isinstance(numbers, _Matrix) else numbers for numbers in (info.k, info.d))
     if len(k) != 9 or min(k[0], k[4]) <= 0:
         raise InputError(f"{path}: the camera matrix needs 9 numbers with positive focal lengths, not {k}.")
+    corner_px = np.hypot(info.width, info.height) / 2
+    radial = sum(factor * (corner_px / k[0]) ** (2 * power) for power, factor in enumerate([*d[:2], *d[4:5]], 1))
+    if abs(radial) > MAX_DISTORTION:
+        raise InputError(
+            f"{path}: its lens distortion moves the corners by {abs(radial) * corner_px:.0f} pixels, and PhysEval draws "
+            "pinhole cameras. Use rectified images, with their camera matrix and no distortion."
+        )
     return Camera(info.width, info.height, k[0], k[4], k[2], k[5])

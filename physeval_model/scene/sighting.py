@@ -16,6 +16,8 @@ from physeval_model.world import Start
 
 LEAST_VALID_DEPTH = 0.02
 MOST_CALIBRATION_ERROR_M = 0.03
+ATTACHED_M = 0.05
+LARGEST_ATTACHMENT_M2 = 0.01
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +93,7 @@ def _flying(depth_m: np.ndarray, camera: Camera) -> np.ndarray:
 
 
 def _robot_masks(drawn_nearness: np.ndarray, depth_m: np.ndarray, camera: Camera) -> tuple[np.ndarray, np.ndarray]:
-    """The drawn robot, widened by how badly it fits the picture, less what clearly stands in front of it."""
+    """The drawn robot, widened by how badly it fits the picture, less what is clearly in front or behind."""
     drawn, drawn_m = drawn_nearness > 0, reciprocal(drawn_nearness)
     both = drawn & (depth_m > 0)
     if not drawn.any():
@@ -103,7 +105,26 @@ def _robot_masks(drawn_nearness: np.ndarray, depth_m: np.ndarray, camera: Camera
     reach = 2 + 3 * rim
     nearest_m = reciprocal(cv2.dilate(drawn_nearness, np.ones((2 * reach + 1, 2 * reach + 1), np.uint8)))
     in_front = (depth_m > 0) & (depth_m < nearest_m - 0.01 - 5 * misfit_m)
-    behind = (depth_m > nearest_m + 0.1 + 20 * misfit_m) & ~drawn
+    behind = depth_m > 0.03 + 1.3 * np.where(drawn, drawn_m, nearest_m)
     outside_px = cv2.distanceTransform((~drawn).view(np.uint8), cv2.DIST_L2, 3)
     mask = grown((outside_px <= 2 + 0.7 * rim) & ~in_front & ~behind, 1 + rim // 6)
+    around = int(min(ATTACHED_M * camera.fx / np.median(drawn_m[drawn]), 150))
+    around_m = reciprocal(cv2.dilate(drawn_nearness, np.ones((2 * around + 1, 2 * around + 1), np.uint8)))
+    close = np.abs(depth_m - around_m) < 2 * ATTACHED_M
+    mask = mask | grown(_attachments(mask, close, depth_m, camera), 2 + rim // 6)
     return mask, mask | grown((outside_px <= reach) & ~in_front & ~behind & (depth_m > 0), rim // 3)
+
+
+def _attachments(robot: np.ndarray, near_robot: np.ndarray, depth_m: np.ndarray, camera: Camera) -> np.ndarray:
+    """What the URDF leaves out, such as a camera's bracket: small patches that join the robot and nothing else."""
+    square = np.ones((3, 3), np.uint8)
+    known_m = np.where(depth_m > 0, depth_m, np.float32(np.inf))
+    # A patch ends at the far side of each jump in depth, so that it keeps its own edge.
+    smooth = depth_m - cv2.erode(known_m, square) < 0.004 + depth_m * np.float32(8 / camera.fx)
+    count, patches = cv2.connectedComponents((smooth & (depth_m > 0) & ~robot).view(np.uint8), connectivity=4)
+    areas_m2 = np.bincount(patches.ravel(), np.square(depth_m).ravel(), count) / (camera.fx * camera.fy)
+    beside_m = cv2.erode(np.where(robot, known_m, np.float32(np.inf)), square)
+    attached = np.bincount(patches[np.abs(depth_m - beside_m) < 0.005], minlength=count) > 0
+    # The table shows through gaps in the robot, in small patches too, but far from where the robot is drawn.
+    floating = np.bincount(patches[near_robot], minlength=count) > np.bincount(patches.ravel(), minlength=count) / 2
+    return ((areas_m2 < LARGEST_ATTACHMENT_M2) & attached & floating & (np.arange(count) > 0))[patches]

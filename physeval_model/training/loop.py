@@ -18,7 +18,7 @@ from physeval_model.errors import InputError
 from physeval_model.geometry.threads import in_parallel
 from physeval_model.imagination.checkpoint import Model
 from physeval_model.imagination.config import ModelConfig
-from physeval_model.imagination.sampler import noised, sample, shifted
+from physeval_model.imagination.sampler import noised, one_torch_thread, sample, shifted
 from physeval_model.network.blocks import run_block
 from physeval_model.recordings.episode import find_episodes
 from physeval_model.tokens import Tokens
@@ -79,9 +79,9 @@ def _train_stage(
     with tqdm(desc=f"Stage {stage + 1}", initial=first, total=total, unit="step", mininterval=2, smoothing=0) as bar:
         for step in range(first, total):
             if step == first or step % recipe.round_steps == 0:
-                began, wanted = time.monotonic(), memory.added + recipe.round_samples
+                began = time.monotonic()
                 rng = np.random.default_rng([recipe.seed, stage, step])
-                _rehearse(accelerator, model, course, recipe, rng, memory, wanted)
+                _rehearse(accelerator, model, course, recipe, rng, memory)
                 waited_s += time.monotonic() - began
             tokens, truth = memory.draw(recipe.batch)
             level = _noise_levels(model.card.config, truth)
@@ -128,7 +128,6 @@ def _rehearse(
     recipe: Recipe,
     rng: np.random.Generator,
     memory: Memory,
-    wanted: int,
 ) -> None:
     """Training-time rollout: each chunk's reference is the network's own one-step estimate of the chunk before."""
 
@@ -146,20 +145,19 @@ def _rehearse(
         lesson(rehearse)
         return samples
 
+    before = memory.added
     for tries in itertools.count():
-        if memory.added >= wanted - recipe.round_samples // 2:
+        # Until the first sample is there, nothing says how many will fit.
+        wanted = min(recipe.round_samples, memory.capacity // 4) if memory.added else 1
+        if 2 * (memory.added - before) >= wanted:
             return
-        if tries == 50:
+        if tries == 200:
             raise InputError(
                 f"The episodes give too few samples: they need contact, and {recipe.rollout_chunks} strides or more."
             )
-        lessons = course.lessons(rng, -(-recipe.round_samples // recipe.rollout_chunks), recipe.rollout_chunks)
-        threads = torch.get_num_threads()
-        torch.set_num_threads(1 if len(lessons) > 1 else threads)
-        try:
+        lessons = course.lessons(rng, -(-wanted // recipe.rollout_chunks), recipe.rollout_chunks)
+        with one_torch_thread(len(lessons) > 1):
             taught = in_parallel(attend, zip(lessons, rng.integers(2**62, size=len(lessons)).tolist(), strict=True))
-        finally:
-            torch.set_num_threads(threads)
         for tokens, truth in itertools.chain.from_iterable(taught):
             memory.add(tokens, truth)
 

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
-from scipy.spatial.transform import Rotation
 
 from physeval_model.geometry.poses import pose
 from physeval_model.robot.gripper import Gripper
+from physeval_model.robot.moves import eased, hand_turn, solve_tips, tool_pose
 from physeval_model.robot.robot import Robot
 from physeval_model.twin.workspace import arm_base, arm_joints
 from physeval_model.world import Chunk
@@ -26,8 +26,7 @@ class Hand(NamedTuple):
     """The direction on the table in which the pitch swings the fingertips."""
 
     def rotation(self) -> Float[np.ndarray, "3 3"]:
-        turns = self.lean_rad, -self.pitch_rad, self.yaw_rad - self.lean_rad
-        return Rotation.from_euler("ZYZ", turns).as_matrix() @ np.diag([-1.0, 1.0, -1.0])
+        return hand_turn(*self)
 
 
 class _Move(NamedTuple):
@@ -44,7 +43,7 @@ class Script:
         self.robot, self.gripper, self._first, self._pace = robot, gripper, joints, pace
         self.base, _ = arm_base(robot, gripper)
         self.opening_m, self.widest_m = float(joints[gripper.joint]), float(robot.upper[gripper.joint])
-        self.position: np.ndarray = self._tool(joints)[:3, 3]
+        self.position: np.ndarray = tool_pose(self.robot, self.gripper, joints)[:3, 3]
         self._poses: list[np.ndarray] = []
         self._moves: list[_Move] = []
 
@@ -72,7 +71,7 @@ class Script:
 
     def go_home(self, seconds: float) -> None:
         joints = np.where(arm_joints(self.robot, self.gripper), self.robot.home, self._first)
-        self.position = self._tool(joints)[:3, 3]
+        self.position = tool_pose(self.robot, self.gripper, joints)[:3, 3]
         self._moves.append(_Move([], seconds / self._pace, self.opening_m, joints))
 
     def targets(self) -> Chunk:
@@ -83,13 +82,7 @@ class Script:
                 [last, *(solved[move.knots] if move.knots else [last if move.joints is None else move.joints])]
             )
             knots[:, finger] = move.opening_m
-            # A slow arm is given the time that it needs, or it would cut corners.
-            needed_s = 1.3 * (np.abs(np.diff(knots, axis=0)).sum(axis=0) / robot.max_speed).max()
-            count = max(1, round(max(move.seconds, needed_s) / robot.period_s))
-            time = np.arange(1, count + 1) / count
-            progress = time * time * (3 - 2 * time) * (len(knots) - 1)
-            before = np.minimum(progress.astype(int), len(knots) - 2)
-            rows.append(knots[before] + (progress - before)[:, None] * (knots[before + 1] - knots[before]))
+            rows.append(eased(robot, knots, move.seconds, headroom=1.3))
             last = knots[-1]
         return np.concatenate(rows)
 
@@ -100,16 +93,8 @@ class Script:
         self._poses += list(pose(hand.rotation(), np.asarray(points)))
         self.position = np.array(points[-1])
 
-    def _tool(self, joints: np.ndarray) -> np.ndarray:
-        return self.robot.link_poses(joints)[..., self.gripper.palm, :, :] @ self.gripper.T_palm_tool
-
     def _solve(self) -> Float[np.ndarray, "knot joint"]:
         if not self._poses:
             return np.empty((0, len(self._first)))
-        wanted = np.array(self._poses)
-        joints = np.where(arm_joints(self.robot, self.gripper), self.robot.home, self._first)
-        for iterations in (10, 2, 2):
-            joints = self.robot.reach(self.gripper, wanted, joints, iterations)
-            # Where the wrist cannot bend far enough, settle for the turn that it makes, and get the position right.
-            wanted[:, :3, :3] = self._tool(joints)[:, :3, :3]
-        return joints
+        home = np.where(arm_joints(self.robot, self.gripper), self.robot.home, self._first)
+        return solve_tips(self.robot, self.gripper, np.array(self._poses), home)

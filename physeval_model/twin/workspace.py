@@ -14,8 +14,7 @@ CLEARANCE_M = 0.015
 
 def arm_joints(robot: Robot, gripper: Gripper) -> Bool[np.ndarray, " joint"]:
     """Whether each commanded joint moves this gripper's palm or fingers."""
-    kinematics = robot.kinematics
-    moves = kinematics.coupling[kinematics.moves[:, gripper.palm]].any(axis=0)
+    (moves,) = robot.kinematics.arm_joints([gripper.palm])
     moves[gripper.joint] = True
     return moves
 
