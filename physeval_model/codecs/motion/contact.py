@@ -5,7 +5,7 @@ import numpy as np
 from physeval_model.codecs.motion.crops import SLOTS, Crops, tag_neighbours
 from physeval_model.codecs.motion.patches import PATCHES, POINTS, Hands, Shapes
 from physeval_model.codecs.motion.state import State
-from physeval_model.codecs.motion.touch import READING, TABLE, Bodies, place, place_hand, read, write_vector
+from physeval_model.codecs.motion.touch import READING, TABLE, Bodies, add_press, place, place_hand, read, write_vector
 from physeval_model.geometry.threads import inlined, kernel
 
 TOKENS = (1 + SLOTS) * PATCHES
@@ -16,7 +16,9 @@ SUPPORT = TOUCHES * READING
 """Parts only, from here: table and neighbours, now and if carried; the other hand; what is under the middle."""
 NEIGHBOUR = SUPPORT + 6 * READING
 """The nearest neighbour's last shift."""
-CONTACT_CHANNELS = NEIGHBOUR + 3
+PRESS = NEIGHBOUR + 3
+"""How a part is pressed by the hand, and by what it lies on; how a hand presses each slot."""
+CONTACT_CHANNELS = PRESS + 12
 PARTS = TABLE - 1
 
 
@@ -64,8 +66,13 @@ def read_crops(
             for time in range(2):
                 place_hand(hands.points[hand, patch], hands.bodies[hand, patch], Ts_hand[row, time], points)
                 _middle(points, places[crop, patch, time])
-                for which, mask in enumerate((2, 4, 1 | TABLE)):
-                    read(parts, mask, points, tools[crop], frame, contact[crop, patch, (2 * which + time) * READING :])
+                out = contact[crop, patch]
+                read(parts, 1 | TABLE, points, tools[crop], frame, out[(2 * SLOTS + time) * READING :])
+                for slot in range(SLOTS):
+                    origin[:] = state.Ts_world_part[row, crops.parts[crop, slot], :3, 3]
+                    reading = out[(2 * slot + time) * READING :]
+                    read(parts, 2 << slot, points, origin, frame, reading)
+                    add_press(reading, -1.0 * time, out[PRESS + 6 * slot :])
             places[crop, patch, 2] = places[crop, patch, 0]
 
         for slot in range(SLOTS):
@@ -95,6 +102,9 @@ def read_crops(
                     mask = 1 << (3 * hand + (1 - role if swapped[crop] and role < 2 else role))
                     read(now, mask, points, origin, frame, out[2 * role * READING :])
                     read(later, mask, points, origin, frame, out[(2 * role + 1) * READING :])
+                    add_press(out[(2 * role + 1) * READING :], 1.0, out[PRESS:])
+                add_press(out[SUPPORT + 2 * READING :], 1.0, out[PRESS + 6 :])
+                add_press(out[SUPPORT + 3 * READING :], 1.0, out[PRESS + 6 :])
                 if crops.other_hands[crop] != hand:
                     read(later, 7 << 3 * crops.other_hands[crop], points, origin, frame, out[SUPPORT + 4 * READING :])
             # Whether a part stays up depends on what is under its middle, where no patch need have a point.

@@ -22,11 +22,12 @@ from physeval_model.processes import in_processes
 from physeval_model.recordings.episode import read_sources
 from physeval_model.robot.robot import Robot
 
-DIVERGED_M = 0.006
+DIVERGED_M = 0.005
 """Further from the recording than this, its next moment is no longer the right answer."""
 NUDGED_SHARE = 0.15
 NUDGE = np.array([0.0005, 0.0005, 0.0015, 0.05, 0.05, 0.0])
 """Some excerpts begin with parts a little askew, so that the network learns to let them settle."""
+STALLED_SHARE = 0.4
 LARGEST_LESSON = 2048
 
 log = logging.getLogger(__name__)
@@ -43,7 +44,9 @@ class Shelf:
         self.scene_of = np.repeat(np.arange(len(takes)), [len(take.steps) for take in takes])
         padded = [_padded(take, self.indices.shape[1]) for take in takes]
         self.takes = Takes(*(np.concatenate(column) for column in zip(*padded, strict=True)))
-        self.odds = np.cumsum(self.takes.interest, dtype=float)
+        # What a stalled arm does to a thing is mostly chaos, and is not what decides a task.
+        stalled = ((self.takes.joints != self.takes.servo) & self.hands.arms.any(axis=0)).any(axis=1)
+        self.odds = np.cumsum(self.takes.interest * np.where(stalled, STALLED_SHARE, 1), dtype=float)
 
     def rehearse(self, rng: np.random.Generator, count: int, chunks: int, rehearse: Rehearse) -> None:
         robot, stride, span = self.robot, self.stride, chunks * self.stride

@@ -8,12 +8,13 @@ from jaxtyping import Float
 
 from physeval_model.codecs.motion.contact import TOKENS, read_crops
 from physeval_model.codecs.motion.crops import SLOTS, Crops, choose_crops
+from physeval_model.codecs.motion.latent import PART_UNIT
 from physeval_model.codecs.motion.patches import HAND_KINDS, PATCHES, Hands, Shapes
 from physeval_model.codecs.motion.state import LONG_AT_REST, Attempt, State
 from physeval_model.geometry.poses import difference, invert
 from physeval_model.tokens import Tokens
 
-REFERENCE_CHANNELS = 37
+REFERENCE_CHANNELS = 43
 MOTION_CHANNELS = 28
 _BODY = np.repeat(np.arange(1 + SLOTS), PATCHES)
 """For each token: 0 for the hand, 1 + slot for a part."""
@@ -76,6 +77,7 @@ def encode(
         _squashed(last[:, _BODY, 3:], 0.05),
         _squashed(slip, 0.001),
         rested,
+        np.clip(last[:, _BODY] / PART_UNIT, -10, 10) / 2,
         (frames @ tool_axes)[:, :, 1:].reshape(-1, 1, 6),
         opening / 0.03,
         _squashed(last_hand[:, None, 6:], 0.002),

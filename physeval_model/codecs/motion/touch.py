@@ -10,8 +10,9 @@ from physeval_model.geometry.threads import bare_kernel, inlined
 
 FELT_M = 0.03
 SOFTNESS_M = 0.002
-READING = 10
-"""Channels: the least distance on three scales, the share of the patch that near, the normal, and the place."""
+SKIN_M = 0.001
+READING = 11
+"""Channels: the least distance on three scales, the share that near, the normal, the place, the overlap."""
 TABLE = 1 << 62
 """In a mask of tags, the table."""
 
@@ -74,7 +75,9 @@ def write_vector(frame: np.ndarray, x: float, y: float, z: float, out: np.ndarra
 
 
 @bare_kernel
-def read(bodies: Bodies, mask: int, points: np.ndarray, origin: np.ndarray, frame: np.ndarray, out: np.ndarray) -> int:
+def read(
+    bodies: Bodies, mask: int, points: np.ndarray, origin: np.ndarray, frame: np.ndarray, out: np.ndarray
+) -> int:
     """Pool a patch's distances into one reading, which fades to zeros at `FELT_M`. Return the nearest body."""
     least, nearest = measure(bodies, mask, points)
     if least >= FELT_M:
@@ -96,4 +99,15 @@ def read(bodies: Bodies, mask: int, points: np.ndarray, origin: np.ndarray, fram
     write_vector(frame, fade * nx, fade * ny, fade * nz, out, 4)
     scale = fade / 0.025
     write_vector(frame, scale * (x - origin[0]), scale * (y - origin[1]), scale * (z - origin[2]), out, 7)
+    out[10] = min(max(SKIN_M - least, 0.0) / 0.005, 3.0)
     return nearest
+
+
+@bare_kernel
+def add_press(reading: np.ndarray, sign: float, out: np.ndarray) -> None:
+    """Add overlap × normal, and its moment about the reading's origin: products that a network is slow to learn."""
+    for axis in range(3):
+        second, third = (axis + 1) % 3, (axis + 2) % 3
+        moment = reading[7 + second] * reading[4 + third] - reading[7 + third] * reading[4 + second]
+        out[axis] += sign * reading[10] * reading[4 + axis]
+        out[3 + axis] += 2 * sign * reading[10] * moment
