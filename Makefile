@@ -1,13 +1,16 @@
 SHELL := bash
 IN_VENV := source .venv/bin/activate &&
 
-.PHONY: setup demo test lint
+.PHONY: setup demo test lint mini
 
 setup:
 	@bash scripts/setup.sh
 
 demo: setup
 	$(IN_VENV) physeval demo --out out/demo
+
+mini: setup
+	$(IN_VENV) bash scripts/train_mini.sh
 
 # `python -m`, because beside a ROS install the tools may be the system's, whose scripts do not use .venv.
 test: lint

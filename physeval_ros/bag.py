@@ -1,5 +1,6 @@
 """One episode's MCAP rosbag. A thread of its own encodes and writes it."""
 
+import array
 import itertools
 import re
 import threading
@@ -11,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from rclpy.serialization import serialize_message
 from rosbags import interfaces
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer, WriterError
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
@@ -41,9 +41,7 @@ class Bag:
 
     def write(self, topic: str, message: Any, time_ns: int, latched: bool = False) -> None:
         """The message is serialised at once, so the caller may use it again."""
-        self._thread.submit(
-            self._guarded, self._write, topic, type(message), serialize_message(message), time_ns, latched
-        )
+        self._thread.submit(self._guarded, self._write, topic, type(message), _serialised(message), time_ns, latched)
 
     def write_views(self, views: Mapping[str, tuple[np.ndarray, Header]], time_ns: int) -> None:
         """One frame's colour and depth images, by topic. Colour is kept as JPEG, on image_transport's topic for it."""
@@ -59,7 +57,7 @@ class Bag:
         for raw_topic, (image, header) in views.items():
             topic, encode = (raw_topic, image_message) if image.ndim == 2 else (f"{raw_topic}/compressed", jpeg_message)
             message = self._messages.get(topic, image, header, encode)
-            self._write(topic, type(message), serialize_message(message), time_ns)
+            self._write(topic, type(message), _serialised(message), time_ns)
 
     def _write(self, topic: str, kind: type, data: bytes, time_ns: int, latched: bool = False) -> None:
         if topic not in self._connections:
@@ -106,6 +104,20 @@ def _typestore() -> Typestore:
     store = get_typestore(Stores.ROS2_JAZZY)
     store.register(get_types_from_msg("\n".join(lines), _type_name(ActionChunk)))
     return store
+
+
+def _serialised(message: Any) -> bytes:
+    """By rosbags: after an empty array of floats, rclpy leaves spare bytes that make strict readers refuse the bag."""
+    return bytes(_typestore().serialize_cdr(_plain(message), _type_name(type(message))))
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "get_fields_and_field_types"):
+        fields = {name: _plain(getattr(value, name)) for name in value.get_fields_and_field_types()}
+        return _typestore().types[_type_name(type(value))](**fields)
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return np.asarray(value) if isinstance(value, array.array) else value
 
 
 def _type_name(kind: type) -> str:

@@ -36,10 +36,10 @@ class ModelConfig(BaseModel):
 
 PRESETS = {
     "mini": ModelConfig(
-        codec="motion", stride=2, network=NetworkConfig(layers=3, context_layers=6, heads=5, head_dim=32, ffn_dim=480)
+        codec="motion", stride=2, network=NetworkConfig(layers=1, context_layers=4, heads=4, head_dim=32, ffn_dim=256)
     ),
     "tiny": ModelConfig(
-        codec="motion", stride=2, network=NetworkConfig(layers=1, context_layers=4, heads=4, head_dim=32, ffn_dim=256)
+        codec="motion", stride=2, network=NetworkConfig(layers=2, context_layers=1, heads=2, head_dim=32, ffn_dim=128)
     ),
     "pixels": ModelConfig(
         codec="pixels",

@@ -92,7 +92,7 @@ def read_camera(path: Path) -> Camera:
     radial = sum(factor * (corner_px / k[0]) ** (2 * power) for power, factor in enumerate([*d[:2], *d[4:5]], 1))
     if abs(radial) > MAX_DISTORTION:
         raise InputError(
-            f"{path}: its lens distortion moves the corners by {abs(radial) * corner_px:.0f} pixels, and PhysEval draws "
-            "pinhole cameras. Use rectified images, with their camera matrix and no distortion."
+            f"{path}: its lens distortion moves the corners by {abs(radial) * corner_px:.0f} pixels, and PhysEval "
+            "draws pinhole cameras. Use rectified images, with their camera matrix and no distortion."
         )
     return Camera(info.width, info.height, k[0], k[4], k[2], k[5])

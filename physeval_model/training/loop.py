@@ -14,13 +14,14 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from tqdm import tqdm
 
 from physeval_model.codecs.codec import Course, Latent, Rehearse
+from physeval_model.codecs.tracks import load_robot
 from physeval_model.errors import InputError
 from physeval_model.geometry.threads import in_parallel
 from physeval_model.imagination.checkpoint import Model
 from physeval_model.imagination.config import ModelConfig
 from physeval_model.imagination.sampler import noised, one_torch_thread, sample, shifted
 from physeval_model.network.blocks import run_block
-from physeval_model.recordings.episode import find_episodes
+from physeval_model.recordings.episode import find_episodes, read_sources
 from physeval_model.tokens import Tokens
 from physeval_model.training.memory import Memory
 from physeval_model.training.muon import Muon
@@ -44,7 +45,10 @@ def train(
     if accelerator.num_processes > 1:
         raise InputError("Training runs in one process, on one GPU or on the CPU.")
     torch.manual_seed(recipe.seed)
-    run = Run(out, init or Model.untrained(config), len(episodes))
+    model = init or Model.untrained(config)
+    config = model.card.config.model_copy(update={"rate_hz": _rate_hz(data, episodes)})
+    model.card = model.card.model_copy(update={"config": config})
+    run = Run(out, model, len(episodes))
     if all(done >= wanted for done, wanted in zip(run.steps, recipe.steps, strict=True)):
         return run.model
     course = run.model.codec.study(episodes, out / "cache")
@@ -160,6 +164,13 @@ def _rehearse(
             taught = in_parallel(attend, zip(lessons, rng.integers(2**62, size=len(lessons)).tolist(), strict=True))
         for tokens, truth in itertools.chain.from_iterable(taught):
             memory.add(tokens, truth)
+
+
+def _rate_hz(data: Path, episodes: list[Path]) -> float:
+    rates = {load_robot(profile).profile.rate_hz for profile in {read_sources(path)[0] for path in episodes}}
+    if len(rates) > 1:
+        raise InputError(f"A model learns one camera rate, and {data} has episodes at {sorted(rates)} Hz.")
+    return rates.pop()
 
 
 def _has_bf16() -> bool:

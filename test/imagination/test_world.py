@@ -146,7 +146,7 @@ def test_bad_starts_and_chunks_are_refused_and_the_episode_goes_on(world, start,
     run(world, start, actions[:10])
     head = start.views["head"]
     for change, message in [
-        ({"views": {"head": head}}, "no view from camera 'left_wrist'"),
+        ({"views": {"head": head}}, "no view from camera '.*_wrist'"),
         ({"views": {**start.views, "head": View(head.rgb[::2, ::2], head.depth_m)}}, "is 320×240"),
         ({"views": {name: View(v.rgb, 0 * v.depth_m) for name, v in start.views.items()}}, "no valid depth"),
         ({"joints": {"elbow": 0.0}}, "names joint 'elbow'"),

@@ -111,3 +111,13 @@ def test_a_bad_profile_is_refused_with_its_cause(load, changes, cause):
 def test_an_unknown_profile_lists_the_bundled_ones():
     with pytest.raises(InputError, match="dual_arm"):
         Robot("triple_arm")
+
+
+def test_a_lens_that_a_pinhole_cannot_stand_for_is_refused(load, tmp_path):
+    cameras = {"eye": {**CAMERA, "camera_info": "lens.yaml"}}
+    info = "width: 640\nheight: 480\nk: [600, 0, 320, 0, 600, 240, 0, 0, 1]\nd: {}\n"
+    (tmp_path / "lens.yaml").write_text(info.format([0.13, -0.45, 0, 0, 0.4]))
+    assert load(cameras=cameras).cameras["eye"].camera.fx == 600
+    (tmp_path / "lens.yaml").write_text(info.format([-0.3, 0.1, 0, 0, 0]))
+    with pytest.raises(InputError, match="moves the corners by 45 pixels"):
+        load(cameras=cameras)

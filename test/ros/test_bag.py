@@ -5,6 +5,7 @@ import pytest
 import yaml
 from rosbags.highlevel import AnyReader
 from sensor_msgs.msg import JointState
+from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from physeval_ros.bag import Bag
 from physeval_ros.client import RobotClient
@@ -57,10 +58,23 @@ def test_each_episode_leaves_a_whole_bag(robot, small_profile, tmp_path, number)
             assert [nanoseconds(m.header.stamp) for m in bag[f"/camera/{camera}/{topic}"]] == stamps
     last, index = frames[-1], stamps.index(frames[-1].stamp_ns)
     np.testing.assert_array_equal(bag["/joint_states"][index].position, last.state.position)
+    assert bag["/joint_targets"][index].position[robot.joint_names.index("left_joint6")] == 0.2
     depth_m = read_depth_m(bag["/camera/head/aligned_depth_to_color/image_raw"][index])
     np.testing.assert_array_equal(depth_m, last.depth_m("head"))
     rgb = read_rgb(bag["/camera/head/color/image_raw/compressed"][index])
     assert np.abs(rgb.astype(int) - last.rgb("head")).mean() < 5
+
+
+def test_a_command_with_empty_arrays_can_be_read_back(tmp_path):
+    bag = Bag(tmp_path, {}, print)
+    bag.write("/joint_commands", JointState(name=["a"], position=[0.5]), 1)
+    bag.write(
+        "/joint_trajectory", JointTrajectory(joint_names=["a"], points=[JointTrajectoryPoint(positions=[0.25])]), 2
+    )
+    bag.close()
+    topics = read_bag(bag.path)
+    assert list(topics["/joint_commands"][0].position) == [0.5]
+    assert list(topics["/joint_trajectory"][0].points[0].positions) == [0.25]
 
 
 def test_a_bag_that_cannot_be_finished_is_reported_once(tmp_path):

@@ -72,6 +72,15 @@ def test_a_killed_run_goes_on_from_its_last_save(data, out, monkeypatch):
     assert [step for stage, step in losses(out) if stage == 2] == [10, 20, 30, 40]
 
 
+def test_fine_tuning_keeps_the_trunk_and_leaves_the_original(data, first_stage, tmp_path):
+    original = load_model(first_stage).network.trunk.state_dict()
+    train(TINY, replace(RECIPE, steps=(40, 3)), data, tmp_path, init=load_model(first_stage))
+    tuned = load_model(tmp_path)
+    assert (tuned.card.steps, load_model(first_stage).card.steps) == ((40, 3), (40, 0))
+    assert all(torch.equal(weight, original[name]) for name, weight in tuned.network.trunk.state_dict().items())
+    assert tuned.network.context.projections[0].weight.any()
+
+
 def test_a_folder_with_another_run_or_a_bare_model_is_left_alone(data, out):
     weights = (out / "model.safetensors").read_bytes()
     with pytest.raises(InputError, match="run of another model"):

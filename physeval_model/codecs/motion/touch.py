@@ -75,9 +75,7 @@ def write_vector(frame: np.ndarray, x: float, y: float, z: float, out: np.ndarra
 
 
 @bare_kernel
-def read(
-    bodies: Bodies, mask: int, points: np.ndarray, origin: np.ndarray, frame: np.ndarray, out: np.ndarray
-) -> int:
+def read(bodies: Bodies, mask: int, points: np.ndarray, origin: np.ndarray, frame: np.ndarray, out: np.ndarray) -> int:
     """Pool a patch's distances into one reading, which fades to zeros at `FELT_M`. Return the nearest body."""
     least, nearest = measure(bodies, mask, points)
     if least >= FELT_M:
