@@ -10,7 +10,7 @@ from typer import Option
 def validate(
     model: Annotated[str, Option(help="A bundled model or a checkpoint's folder.")] = "mini",
     seed: Annotated[
-        int, Option(min=0, max=2**32 - 1, help="Picks the starts and actions. None is a training seed.")
+        int, Option(min=0, max=2**32 - 1, help="Picks the starts and actions; never those of training.")
     ] = 0,
     episodes: Annotated[int, Option(min=1, max=1_000_000, help="For each task.")] = 200,
     task: Annotated[list[str] | None, Option(help="Repeat it for several. By default, all.")] = None,

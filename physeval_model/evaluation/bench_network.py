@@ -9,7 +9,8 @@ from diffusers.models.transformers.transformer_wan import WanTransformer3DModel
 from physeval_model.errors import InputError
 from physeval_model.imagination.checkpoint import Model
 from physeval_model.imagination.open_loop import replay
-from physeval_model.imagination.world import ImaginedWorld
+from physeval_model.imagination.sampler import one_torch_thread
+from physeval_model.imagination.world import FEW_TOKENS, ImaginedWorld
 from physeval_model.world import Chunk, Start
 
 
@@ -34,5 +35,8 @@ def contenders(model: Model, call: tuple[Any, ...]) -> tuple[Callable[[], Any], 
     rows = next(rows for rows in range(int(tokens**0.5), 0, -1) if tokens % rows == 0)
     latent = torch.randn(batch, stock.config.in_channels, 1, rows, tokens // rows)
     timestep, text = torch.full((batch,), 1000.0), torch.randn(batch, 1, stock.config.text_dim)
-    ours, theirs = torch.no_grad()(lambda: model.network(*call)), torch.no_grad()(lambda: stock(latent, timestep, text))
+    # Both on one thread, if that is how the world runs so few tokens: it is the quicker way for both.
+    threads = one_torch_thread(batch * tokens <= FEW_TOKENS)
+    ours = threads(torch.no_grad()(lambda: model.network(*call)))
+    theirs = threads(torch.no_grad()(lambda: stock(latent, timestep, text)))
     return ours, {"network": (f"eager diffusers WanTransformer3DModel, {blocks} blocks", theirs)}
