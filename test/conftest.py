@@ -3,11 +3,12 @@ from pathlib import Path
 
 import pytest
 
+# First, so that its setting for torch's threads is in place when a test imports torch.
+from physeval_model.robot.robot import Robot
+
 
 @pytest.fixture(scope="session")
 def robot():
-    from physeval_model.robot.robot import Robot
-
     return Robot()
 
 

@@ -2,12 +2,12 @@
 
 import json
 import re
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
+from physeval_model.cli.extras import require
 from physeval_model.errors import InputError
 
 BASELINE_PACKAGES = "mujoco", "pykdtree"
@@ -23,10 +23,7 @@ def bench(
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Time the imagined step, the control images and the network, each beside a baseline."""
-    if missing := [package for package in BASELINE_PACKAGES if find_spec(package) is None]:
-        raise InputError(
-            f"`physeval bench` needs {' and '.join(missing)} for its baselines: pip install {' '.join(missing)}"
-        )
+    require("bench", *BASELINE_PACKAGES)
     from physeval_model.robot.robot import Robot
     from physeval_model.yaml_files import read_text
 

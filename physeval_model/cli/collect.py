@@ -1,13 +1,12 @@
 """`physeval collect`."""
 
-from importlib.util import find_spec
 from itertools import chain
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from physeval_model.errors import InputError
+from physeval_model.cli.extras import require
 
 
 def collect(
@@ -21,8 +20,7 @@ def collect(
     minutes: Annotated[float | None, typer.Option(min=0, help="Stop early after this long.")] = None,
 ) -> None:
     """Make training episodes in the MuJoCo twin: attempts at tasks, about half of them failing, and aimless play."""
-    if find_spec("mujoco") is None:
-        raise InputError("`physeval collect` runs the twin, which needs MuJoCo: pip install mujoco")
+    require("collect", "mujoco")
     from tqdm import tqdm
 
     from physeval_model.processes import in_processes

@@ -6,6 +6,8 @@ from typing import Annotated
 
 from typer import Option
 
+from physeval_model.cli.extras import require
+
 
 def validate(
     model: Annotated[str, Option(help="A bundled model or a checkpoint's folder.")] = "mini",
@@ -21,6 +23,7 @@ def validate(
     as_json: Annotated[bool, Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
     """Replay the same actions in the model and in the twin, and compare outcomes and frames."""
+    require("validate", "mujoco")
     from physeval_model.evaluation import validation
     from physeval_model.evaluation.trials import Setup
     from physeval_model.tasks import TASK_NAMES

@@ -12,10 +12,12 @@ from physeval_model.geometry.fields import Fields, join_fields
 from physeval_model.geometry.threads import in_parallel
 from physeval_model.robot.robot import Robot
 from physeval_model.scene.parts import Part, find_parts
-from physeval_model.scene.sighting import LEAST_VALID_DEPTH, Sighting, sight
+from physeval_model.scene.sighting import Sighting, sight
 from physeval_model.scene.table import Table, find_table
 from physeval_model.world import Start
 
+LEAST_VALID_DEPTH = 0.02
+"""The share of some camera's pixels."""
 NO_TABLE = np.array([0, 0, 1, 1e3])
 """A plane too far below to matter."""
 

@@ -14,7 +14,6 @@ from physeval_model.geometry.poses import transform
 from physeval_model.robot.robot import Robot
 from physeval_model.world import Start
 
-LEAST_VALID_DEPTH = 0.02
 MOST_CALIBRATION_ERROR_M = 0.03
 ATTACHED_M = 0.05
 LARGEST_ATTACHMENT_M2 = 0.01

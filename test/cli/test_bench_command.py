@@ -19,7 +19,7 @@ def test_a_bad_size_is_named(physeval, size):
 
 
 def test_a_missing_baseline_is_named(physeval, monkeypatch):
-    monkeypatch.setattr("physeval_model.cli.bench.find_spec", lambda name: None if name == "pykdtree" else name)
+    monkeypatch.setattr("physeval_model.cli.extras.find_spec", lambda name: None if name == "pykdtree" else name)
     status, printed = physeval("bench")
     assert status == 1
     assert "pip install pykdtree" in printed

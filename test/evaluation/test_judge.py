@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import torch
 
 from physeval_model.errors import InputError
 from physeval_model.evaluation.judge import judge
@@ -12,15 +11,6 @@ from physeval_model.twin.simulation import Moments
 from physeval_model.twin.starts import random_start
 from physeval_model.twin.world import TwinObservation, TwinWorld
 from physeval_model.world import View
-
-
-@pytest.fixture(autouse=True, scope="module")
-def one_thread():
-    """On busy cores, the threads of torch wait for each other far longer than forward kinematics takes."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    yield
-    torch.set_num_threads(threads)
 
 
 def verdict_with_red_at(robot, task, offset_m):
