@@ -45,7 +45,7 @@ class HybridDiT(nn.Module):
     def __init__(self, config: NetworkConfig, channels: Channels, denoises: bool = True) -> None:
         """A network that only ever predicts from pure noise learns nothing from it, and need not be given any."""
         super().__init__()
-        self.channels, self.denoises = channels, denoises
+        self.denoises = denoises
         self.trunk = WanTransformer3DModel(
             patch_size=(1, 1, 1),
             num_attention_heads=config.heads,

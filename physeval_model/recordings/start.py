@@ -14,7 +14,6 @@ from physeval_model.world import Start, View
 from physeval_model.yaml_files import read_yaml
 
 STARTS = SHARE / "config" / "starts"
-DEFAULT_START = "place"
 LAYOUT_FILE = "twin.json"
 
 

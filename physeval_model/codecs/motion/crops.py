@@ -30,12 +30,11 @@ class Crops(NamedTuple):
     """From each part to the hand, and to the other hand."""
 
 
-def choose_crops(hands: Hands, shapes: Shapes, state: State, attempt: Attempt) -> Crops:
+def choose_crops(hands: Hands, shapes: Shapes, state: State, attempt: Attempt, Ts_hand: np.ndarray) -> Crops:
     """What is far from all that moves, and has long lain on something, is left out and stays as it is."""
     if not len(hands.openings):
         none = np.empty(0, np.int64)
         return Crops(none, none, none, none.astype(bool), none.reshape(0, SLOTS), np.empty((0, SLOTS, 2)))
-    Ts_hand = np.stack([state.Ts_world_link[:, hands.links], attempt.Ts_world_link[:, hands.links]], axis=1)
     gaps_m, heights_m, awake = _survey(hands, shapes, state, Ts_hand)
     tools = attempt.Ts_world_tool_now[..., :3, 3]
     to_centre_m = np.linalg.norm(state.Ts_world_part[:, None, :, :3, 3] - tools[:, :, None], axis=-1)

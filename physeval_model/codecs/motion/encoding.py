@@ -40,14 +40,14 @@ def encode(
     hands: Hands, shapes: Shapes, state: State, attempt: Attempt, mirror: np.random.Generator | None = None
 ) -> Encoded:
     """With `mirror`, each crop is reflected at random: physics is the same in a mirror, so that is more data."""
-    crops = choose_crops(hands, shapes, state, attempt)
+    Ts_hand = np.stack([state.Ts_world_link[:, hands.links], attempt.Ts_world_link[:, hands.links]], axis=1)
+    crops = choose_crops(hands, shapes, state, attempt, Ts_hand)
     rows, parts, at = crops.rows[:, None], crops.parts, (crops.rows, crops.hands)
     tool, later = attempt.Ts_world_tool_now[at], attempt.Ts_world_tool[at]
     signs = np.ones((len(tool), 3, 1))
     if mirror is not None:
         signs[:, :2] = mirror.choice([-1.0, 1.0], (len(tool), 2, 1))
     frames = _level_frames(tool) * signs
-    Ts_hand = np.stack([state.Ts_world_link[:, hands.links], attempt.Ts_world_link[:, hands.links]], axis=1)
     Ts_part = state.Ts_world_part[rows, parts]
     origin, carried = tool[:, :3, 3].copy(), (later @ invert(tool))[:, None] @ Ts_part
     contact, places = read_crops(hands, shapes, state, Ts_hand, crops, origin, carried, frames, signs[:, 1, 0] < 0)
