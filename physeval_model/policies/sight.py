@@ -8,7 +8,7 @@ from jaxtyping import Float
 
 from physeval_model.geometry.poses import transform
 from physeval_model.robot.robot import Robot
-from physeval_model.tasks.colours import Colour, colour_patches
+from physeval_model.tasks.colours import Colour, colour_mask
 from physeval_model.world import Observation
 
 MIN_PIXELS = 20
@@ -40,8 +40,10 @@ class Seen:
 def find(robot: Robot, observation: Observation, camera: str, colour: Colour) -> Seen | None:
     """The largest patch of this colour, if there is one."""
     rgb, depth_m = observation.views([camera])[camera]
-    labels, boxes = colour_patches(rgb, colour)
-    if len(boxes) < 2:
+    # An outline's pixels mix a thing with what is behind it.
+    mask = cv2.erode(colour_mask(rgb, colour).view(np.uint8), cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
+    count, labels, boxes, _ = cv2.connectedComponentsWithStats(mask)
+    if count < 2:
         return None
     patch = labels == 1 + boxes[1:, cv2.CC_STAT_AREA].argmax()
     near = cv2.dilate(patch.view(np.uint8), np.ones((2 * SURROUNDINGS_PIXELS + 1,) * 2, np.uint8)).view(bool)

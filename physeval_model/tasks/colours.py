@@ -21,11 +21,3 @@ def colour_mask(rgb: UInt8[np.ndarray, "height width 3"], colour: Colour) -> Boo
     # OpenCV counts hue in steps of 2°.
     in_range = np.abs((2 * np.arange(256) - HUES_DEG[colour] + 180) % 360 - 180) <= HUE_RANGE_DEG
     return in_range[hsv[..., 0]] & (hsv[..., 1] >= 255 * MIN_SATURATION) & (hsv[..., 2] >= 255 * MIN_VALUE)
-
-
-def colour_patches(rgb: UInt8[np.ndarray, "height width 3"], colour: Colour) -> tuple[np.ndarray, np.ndarray]:
-    """Each pixel's patch of this colour, 0 for none, and OpenCV's box and area of each patch."""
-    # An outline's pixels mix a thing with what is behind it.
-    mask = cv2.erode(colour_mask(rgb, colour).view(np.uint8), cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
-    _, labels, boxes, _ = cv2.connectedComponentsWithStats(mask)
-    return labels, boxes
