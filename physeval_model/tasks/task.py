@@ -4,33 +4,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from pydantic import model_validator
-
 from physeval_model.bundled import SHARE
 from physeval_model.errors import InputError
-from physeval_model.robot.profile import Positive, Section
-from physeval_model.tasks.colours import Colour
+from physeval_model.robot.profile import Section
+from physeval_model.tasks.goals import Goal
 from physeval_model.yaml_files import read_yaml
 
 TASKS = SHARE / "config" / "tasks"
 TASK_NAMES = tuple(sorted(path.stem for path in TASKS.glob("*.yaml")))
-
-
-class Goal(Section):
-    """The thing must end released and at rest, with its middle above the target's."""
-
-    thing: Colour
-    relation: Literal["onto", "within"]
-    """`onto`: the target carries the thing. `within`: the target is a mark, and the table carries the thing."""
-    target: Colour
-    tolerance_m: Positive
-    """The greatest horizontal distance between the two middles."""
-
-    @model_validator(mode="after")
-    def _names_two_things(self) -> "Goal":
-        if self.thing == self.target:
-            raise ValueError(f"thing and target are both {self.thing}")
-        return self
 
 
 class _TaskFile(Section):
