@@ -17,14 +17,24 @@ TASK_NAMES = tuple(sorted(path.stem for path in TASKS.glob("*.yaml")))
 class _TaskFile(Section):
     format: Literal[1] = 1
     instruction: str
-    goal: Goal
+    goal: Goal | None = None
 
 
 @dataclass(frozen=True)
 class Task:
     name: str
     instruction: str
-    goal: Goal
+    stated_goal: Goal | None
+    """None for a task that a learned judge or labels decide."""
+
+    @property
+    def goal(self) -> Goal:
+        if self.stated_goal is None:
+            raise InputError(
+                f"Task '{self.name}' states no goal, which the default judge, the twin and the bundled policies need. "
+                "Add a `goal` to its file, or label some episodes and train a judge with `physeval train-judge`."
+            )
+        return self.stated_goal
 
 
 def read_task(name: str | Path | Task) -> Task:
