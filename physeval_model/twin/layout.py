@@ -1,6 +1,6 @@
 """A scene of the twin, as `Start.layout` and `twin.json` hold it."""
 
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 import numpy as np
 from jaxtyping import Float
@@ -12,11 +12,11 @@ from physeval_model.robot.profile import Positive, Section
 from physeval_model.world import Start
 
 PLATE_FLOOR_M = 0.005
-RIM_WIDTH_M = 0.005
 RIM_PIECES = 24
 TABLE_TEXTURES = 4
 MAX_THINGS = 16
 MAX_LIGHTS = 2
+UP = np.array([0.0, 0.0, 1.0])
 
 Share = Annotated[FiniteFloat, Field(ge=0, le=1)]
 Rgb = tuple[Share, Share, Share]
@@ -26,15 +26,24 @@ Vector = tuple[FiniteFloat, FiniteFloat, FiniteFloat]
 class Solid(NamedTuple):
     """A convex piece of a thing. The same pieces collide and are drawn."""
 
-    shape: Literal["box", "cylinder"]
+    shape: Literal["box", "cylinder", "sphere"]
     half_size_m: Float[np.ndarray, " 3"]
     T_thing_solid: Float[np.ndarray, "4 4"]
 
 
+class Wall(NamedTuple):
+    thickness_m: float
+    flare_rad: float
+    pieces: int
+
+
+WALLS = {"plate": Wall(0.005, 0, RIM_PIECES), "bowl": Wall(0.005, 0.35, RIM_PIECES), "cup": Wall(0.004, 0, 20)}
+
+
 class Thing(Section):
     name: str
-    """A goal finds a thing by this name, which is that of its colour."""
-    shape: Literal["block", "cylinder", "plate", "mark"]
+    """A goal finds a thing by this name, which is that of its colour. More of one colour are `yellow_2` and so on."""
+    shape: Literal["block", "cylinder", "ball", "plate", "bowl", "cup", "mark"]
     size_m: tuple[Positive, Positive, Positive]
     """Its bounding box. A round thing has its diameter twice."""
     position_m: Vector
@@ -46,8 +55,10 @@ class Thing(Section):
 
     @model_validator(mode="after")
     def _has_room_for_a_rim(self) -> "Thing":
-        if self.shape == "plate" and (self.size_m[2] <= PLATE_FLOOR_M or self.size_m[0] <= 4 * RIM_WIDTH_M):
-            raise ValueError(f"a plate must be over {4 * RIM_WIDTH_M} m wide and over {PLATE_FLOOR_M} m high")
+        if self.shape in WALLS:
+            least_m = round(4 * self.wall.thickness_m + 2 * self.size_m[2] * np.tan(self.wall.flare_rad), 3)
+            if self.size_m[2] <= PLATE_FLOOR_M or self.size_m[0] <= least_m:
+                raise ValueError(f"a {self.shape} must be over {least_m} m wide and over {PLATE_FLOOR_M} m high")
         return self
 
     @property
@@ -58,18 +69,36 @@ class Thing(Section):
     def T_world_thing(self) -> Float[np.ndarray, "4 4"]:
         return pose(about_z(self.yaw_rad), np.array(self.position_m))
 
+    @property
+    def wall(self) -> Wall:
+        return WALLS[self.shape]
+
+    @property
+    def is_long(self) -> bool:
+        """Along its own x."""
+        return self.size_m[0] > 3 * self.size_m[1]
+
+    def half_extent_m(self, T_world_thing: np.ndarray, direction: np.ndarray) -> float:
+        along, half = direction @ T_world_thing[:3, :3], self.half_size_m
+        if self.shape == "block":
+            return float(np.abs(along) @ half)
+        return float(half[0] if self.shape == "ball" else np.hypot(*along[:2]) * half[0] + abs(along[2]) * half[2])
+
     def solids(self) -> list[Solid]:
-        if self.shape != "plate":
-            return [Solid("box" if self.shape == "block" else "cylinder", self.half_size_m, np.eye(4))]
-        radius, _, half_height = self.half_size_m
+        if self.shape not in WALLS:
+            shape: Any = {"block": "box", "ball": "sphere"}.get(self.shape, "cylinder")
+            return [Solid(shape, self.half_size_m, np.eye(4))]
+        (radius, _, half_height), (thickness, flare, pieces) = self.half_size_m, self.wall
         floor = pose(np.eye(3), np.array([0, 0, PLATE_FLOOR_M / 2 - half_height]))
-        step = 2 * np.pi / RIM_PIECES
-        piece = np.array([RIM_WIDTH_M / 2, radius * np.sin(step / 2), half_height - PLATE_FLOOR_M / 2])
-        middle = np.array([radius * np.cos(step / 2) - RIM_WIDTH_M / 2, 0, PLATE_FLOOR_M / 2])
-        turns = [about_z(index * step) for index in range(RIM_PIECES)]
+        step, half_wall = 2 * np.pi / pieces, half_height - PLATE_FLOOR_M / 2
+        piece = np.array([thickness / 2, radius * np.sin(step / 2), half_wall / np.cos(flare)])
+        inset = half_wall * np.tan(flare)
+        middle = np.array([radius * np.cos(step / 2) - thickness / 2 - inset, 0, PLATE_FLOOR_M / 2])
+        tilt = np.array([[np.cos(flare), 0, np.sin(flare)], [0, 1, 0], [-np.sin(flare), 0, np.cos(flare)]])
+        turns = [about_z(index * step) for index in range(pieces)]
         return [
-            Solid("cylinder", np.array([radius, radius, PLATE_FLOOR_M / 2]), floor),
-            *(Solid("box", piece, pose(turn, turn @ middle)) for turn in turns),
+            Solid("cylinder", np.array([radius - 2 * inset, radius - 2 * inset, PLATE_FLOOR_M / 2]), floor),
+            *(Solid("box", piece, pose(turn @ tilt, turn @ middle)) for turn in turns),
         ]
 
 
@@ -113,6 +142,9 @@ class Layout(Section):
         if name not in things:
             raise InputError(f"The task needs a thing named '{name}', but the layout has: {', '.join(things)}.")
         return things[name]
+
+    def coloured(self, colour: str) -> list[Thing]:
+        return [thing for thing in self.things if thing.name.partition("_")[0] == colour]
 
 
 def read_layout(start: Start) -> Layout:

@@ -33,7 +33,9 @@ CUSHION = {"solimp": (0.0, 0.999, 0.0008, 0.5, 2), "margin": 0.00015}
 
 ROBOT, THINGS = 1, 2
 """Collision bits."""
-GEOM_TYPES = {"box": mujoco.mjtGeom.mjGEOM_BOX, "cylinder": mujoco.mjtGeom.mjGEOM_CYLINDER}
+GEOM_TYPES = {name: getattr(mujoco.mjtGeom, f"mjGEOM_{name.upper()}") for name in ("box", "cylinder", "sphere")}
+VOLUMES = {"box": 8, "cylinder": 2 * np.pi, "sphere": 4 / 3 * np.pi}
+"""With half sizes of 1."""
 
 
 def substeps(robot: Robot) -> int:
@@ -70,7 +72,7 @@ def _add_thing(spec: mujoco.MjSpec, thing: Thing) -> None:
     body = spec.worldbody.add_body(name=f"thing/{thing.name}", **placement(thing.T_world_thing))
     body.add_freejoint()
     solids = thing.solids()
-    volume = sum(solid.half_size_m.prod() * (8 if solid.shape == "box" else 2 * np.pi) for solid in solids)
+    volume = sum(solid.half_size_m.prod() * VOLUMES[solid.shape] for solid in solids)
     for solid in solids:
         _add_solid(
             body,
@@ -78,7 +80,7 @@ def _add_thing(spec: mujoco.MjSpec, thing: Thing) -> None:
             density=thing.mass_kg / volume,
             friction=(thing.friction, 0.002, ROLLING_FRICTION_M),
             # Without rolling friction, a cylinder on its side never stops.
-            condim=6 if thing.shape == "cylinder" else 3,
+            condim=6 if thing.shape in ("cylinder", "ball") else 3,
             **CUSHION,
         )
 
@@ -128,7 +130,7 @@ def _add_collider(spec: mujoco.MjSpec, body: mujoco.MjsBody, visual: urchin.Visu
     elif shape.cylinder is not None:
         geom.type, geom.size = GEOM_TYPES["cylinder"], (shape.cylinder.radius, shape.cylinder.length / 2, 0)
     elif shape.sphere is not None:
-        geom.type, geom.size = mujoco.mjtGeom.mjGEOM_SPHERE, (shape.sphere.radius, 0, 0)
+        geom.type, geom.size = GEOM_TYPES["sphere"], (shape.sphere.radius, 0, 0)
     else:
         # A flat mesh has no hull until it is given some thickness.
         flat = np.linalg.matrix_rank(mesh.vertices - mesh.vertices[0], tol=1e-4) < 3

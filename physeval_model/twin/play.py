@@ -6,18 +6,21 @@ import numpy as np
 from numpy.random import Generator
 
 from physeval_model.robot.gripper import Gripper
+from physeval_model.tasks import read_task
 from physeval_model.twin import skills
-from physeval_model.twin.demonstrator import error_m, sideways, working_gripper
+from physeval_model.twin.demonstrator import perform, working_gripper
 from physeval_model.twin.habits import Habits
-from physeval_model.twin.layout import Thing
+from physeval_model.twin.layout import UP, Thing
 from physeval_model.twin.script import Hand, Script
 from physeval_model.twin.simulation import Simulation
-from physeval_model.twin.skills import UP, half_extent_m, level
+from physeval_model.twin.skills import error_m, level, sideways
 from physeval_model.twin.workspace import arm_base
 from physeval_model.world import Chunk
 
 DURATION_S = 4.0, 9.0
 """No new game begins after a time in this range."""
+FROM_TASK_SHARE = 0.45
+"""Play that begins as an attempt at the task, and breaks off."""
 WITHIN_REACH_M = 0.16, 0.5
 
 
@@ -27,6 +30,12 @@ def play(simulation: Simulation, rng: Generator) -> Iterator[Chunk]:
     gripper, joints = working_gripper(robot, simulation.layout), simulation.now().joints
     steps_left = rng.uniform(*DURATION_S) / robot.period_s
     player = _Player(simulation, gripper, rng)
+    if rng.random() < FROM_TASK_SHARE:
+        targets = perform(robot, simulation.layout, joints, read_task(simulation.layout.task), rng, sloppiness=0.5)
+        habits = habits._replace(fidget_rad=0)
+        targets = habits.applied(robot, gripper, targets[: round(len(targets) * rng.uniform(0.4, 1.2))], rng)
+        yield targets
+        joints, steps_left = targets[-1], steps_left / 2
     while steps_left > 0:
         script = Script(robot, gripper, joints, pace=rng.uniform(0.7, 1.7))
         player.take_turn(script)
@@ -50,10 +59,12 @@ class _Player:
         rng, simulation = self._rng, self._simulation
         picked, self._picked = self._picked, None
         # A policy often goes on as if its grasp had worked.
-        if picked and (simulation.is_touched(picked[0].name) or rng.random() < 0.2):
+        if picked and (simulation.touching(picked[0].name) or rng.random() < 0.2):
             return self._carry(script, *picked)
         near = [(thing, T) for thing, T in self._things() if self._is_near(T[:3, 3])]
-        graspable = [(thing, T) for thing, T in near if thing.shape != "plate"]
+        graspable = [
+            (thing, T) for thing, T in near if thing.shape not in ("plate", "bowl", "ball") or rng.random() < 0.2
+        ]
         again = [(thing, T) for thing, T in graspable if picked and thing is picked[0]]
         if again or (graspable and rng.random() < 0.45):
             return self._pick(script, *(again or graspable)[rng.integers(len(again or graspable))])
@@ -84,7 +95,7 @@ class _Player:
         else:
             script.line(script.position + 0.02 * UP, hand, rng.uniform(0.2, 0.4))
             script.wait(rng.uniform(0.5, 4) * (rng.random() < 0.35))
-            top_m = max((T[2, 3] + half_extent_m(t, T, UP) for t, T in self._under(spot, thing)), default=0.0)
+            top_m = max((T[2, 3] + t.half_extent_m(T, UP) for t, T in self._under(spot, thing)), default=0.0)
             return skills.put(script, hand, spot + UP * (top_m + above_m + rng.uniform(-0.015, 0.02)), rng)
         script.wait(rng.uniform(0.5, 4) * (rng.random() < 0.35))
         script.grip(script.widest_m * rng.uniform(0.65, 1))
@@ -94,7 +105,7 @@ class _Player:
         """Lean on the thing or the table, and perhaps drag."""
         rng, top = self._rng, self._somewhere(None)
         if rng.random() < 0.65:
-            top = T_world_thing[:3, 3] + UP * half_extent_m(thing, T_world_thing, UP) + sideways(rng, 0.5)
+            top = T_world_thing[:3, 3] + UP * thing.half_extent_m(T_world_thing, UP) + sideways(rng, 0.5)
         hand = self._any_hand(script, top)
         script.swing(top + UP * rng.uniform(0.04, 0.08), hand, rng.uniform(0.7, 1.1), self._any_opening(script))
         script.line(top - UP * rng.uniform(0.002, 0.03), hand, rng.uniform(0.4, 0.9))
@@ -108,9 +119,9 @@ class _Player:
     def _sweep(self, script: Script, thing: Thing, T_world_thing: np.ndarray) -> None:
         """Move sideways through the thing, or just past it."""
         rng, direction = self._rng, level(self._rng.uniform(-np.pi, np.pi))
-        top_m = T_world_thing[2, 3] + half_extent_m(thing, T_world_thing, UP)
+        top_m = T_world_thing[2, 3] + thing.half_extent_m(T_world_thing, UP)
         through = T_world_thing[:3, 3] * (1, 1, 0) + sideways(rng, 0.6) + UP * rng.uniform(0.004, top_m + 0.008)
-        first = through - direction * (half_extent_m(thing, T_world_thing, direction) + rng.uniform(0.04, 0.08))
+        first = through - direction * (thing.half_extent_m(T_world_thing, direction) + rng.uniform(0.04, 0.08))
         hand = self._any_hand(script, through)
         script.swing(first + UP * rng.uniform(0.05, 0.09), hand, rng.uniform(0.7, 1.1), self._any_opening(script))
         script.line(first, hand, rng.uniform(0.3, 0.6))

@@ -10,9 +10,10 @@ from numpy.random import Generator
 
 from physeval_model.errors import InputError
 from physeval_model.robot.robot import Robot
+from physeval_model.tasks import Held, read_task
 from physeval_model.tasks.colours import HUES_DEG, Colour
-from physeval_model.twin.layout import TABLE_TEXTURES, Layout, Light, Look, Rgb, Thing
-from physeval_model.twin.workspace import Workspace
+from physeval_model.twin.layout import PLATE_FLOOR_M, TABLE_TEXTURES, Layout, Light, Look, Rgb, Thing
+from physeval_model.twin.workspace import REACH_M, Workspace, arm_base
 
 GAP_M = 0.035
 """Between things at the start: room for a finger."""
@@ -24,8 +25,11 @@ TRIES = 3000
 class Scene(NamedTuple):
     things: Callable[[Generator], list[Thing]]
     """The thing to move and its target, not yet placed."""
-    distance_m: tuple[float, float]
+    distance_m: tuple[float, float] = (0, np.inf)
     """Between those two."""
+    reach_m: tuple[float, float] = REACH_M
+    contents: Callable[[Generator, Thing], list[Thing]] = lambda rng, thing: []
+    """What lies in the first thing, once that is placed."""
 
 
 def _thing(rng: Generator, name: str, shape: Any, size_m: Any, rgb: Rgb, density: float = 700) -> Thing:
@@ -78,7 +82,57 @@ def _distractor(rng: Generator) -> Thing:
     return _thing(rng, "distractor", shape, rng.uniform(0.025, 0.06, 3), grey if rng.random() < 0.5 else purple)
 
 
-SCENES = {"place": Scene(_place, (0.12, 0.3)), "stack": Scene(_stack, (0.09, 0.28)), "push": Scene(_push, (0.1, 0.19))}
+def _bowl(rng: Generator) -> list[Thing]:
+    size_m = rng.uniform((0.1, 0.1, 0.04), (0.13, 0.13, 0.055))
+    bowl = _thing(rng, "green", "bowl", size_m, _shade(rng, "green"), density=200)
+    return [_red(rng, "cylinder" if rng.random() < 0.35 else "block"), bowl]
+
+
+def _handover(rng: Generator) -> list[Thing]:
+    size_m = rng.uniform((0.17, 0.024, 0.026), (0.2, 0.034, 0.034))
+    return [_thing(rng, "red", "block", size_m, _shade(rng, "red"), density=350)]
+
+
+def _bar(rng: Generator) -> list[Thing]:
+    size_m = rng.uniform((0.3, 0.026, 0.028), (0.36, 0.038, 0.038))
+    return [_thing(rng, "blue", "block", size_m, _shade(rng, "blue"))]
+
+
+def _topple(rng: Generator) -> list[Thing]:
+    colours: tuple[Colour, ...] = "red", "green"
+    return [
+        _thing(rng, c, "block", rng.uniform((0.024, 0.024, 0.085), (0.034, 0.034, 0.115)), _shade(rng, c))
+        for c in colours
+    ]
+
+
+def _pour(rng: Generator) -> list[Thing]:
+    cup = _thing(rng, "red", "cup", rng.uniform((0.055, 0, 0.036), (0.059, 0, 0.044)), _shade(rng, "red"), density=3e2)
+    size_m = rng.uniform((0.14, 0.14, 0.014), (0.17, 0.17, 0.02))
+    return [cup, _thing(rng, "blue", "plate", size_m, _shade(rng, "blue"), density=450)]
+
+
+def _balls(rng: Generator, cup: Thing) -> list[Thing]:
+    ball = _thing(rng, "yellow", "ball", np.full(3, rng.uniform(0.018, 0.021)), _shade(rng, "yellow"))
+    width_m, (x, y, _) = ball.size_m[0], cup.position_m
+    out_m = rng.uniform(width_m / np.sqrt(3) + 0.0003, cup.half_size_m[0] - cup.wall.thickness_m - width_m / 2 - 0.0006)
+    balls = []
+    for name, turn in zip(("yellow", "yellow_2", "yellow_3"), ball.yaw_rad + np.radians((0, 120, 240)), strict=True):
+        position = np.round((x + out_m * np.cos(turn), y + out_m * np.sin(turn), PLATE_FLOOR_M + width_m / 2), 5)
+        balls.append(ball.model_copy(update={"name": name, "position_m": tuple(position.tolist())}))
+    return balls
+
+
+SCENES = {
+    "place": Scene(_place, (0.12, 0.3)),
+    "stack": Scene(_stack, (0.09, 0.28)),
+    "push": Scene(_push, (0.1, 0.19)),
+    "bowl": Scene(_bowl, (0.12, 0.3)),
+    "handover": Scene(_handover, reach_m=(0.32, 0.42)),
+    "bar": Scene(_bar),
+    "topple": Scene(_topple, (0.07, 0.1), (0.28, 0.42)),
+    "pour": Scene(_pour, (0.14, 0.28), (0.34, 0.46), _balls),
+}
 
 
 def check_task(name: str) -> None:
@@ -86,29 +140,78 @@ def check_task(name: str) -> None:
         raise InputError(f"The twin has no scene for task '{name}'. Its tasks: {', '.join(SCENES)}.")
 
 
+def tasks_for(robot: Robot) -> list[str]:
+    """The twin's tasks, less those that need grippers that this robot does not have."""
+    names = set(robot.profile.grippers)
+    goals = {task: read_task(task).goal for task in sorted(SCENES)}
+    return [t for t, goal in goals.items() if not isinstance(goal, Held) or (len(names) > 1 and names >= set(goal.by))]
+
+
+def check_grippers(robot: Robot, task: str) -> None:
+    if isinstance(goal := read_task(task).goal, Held) and task in SCENES and task not in tasks_for(robot):
+        raise InputError(
+            f"Task '{task}' needs two arms, with {' and '.join(goal.by)}. "
+            f"The grippers of robot '{robot.name}': {', '.join(robot.profile.grippers) or 'none'}."
+        )
+
+
 def random_layout(robot: Robot, task: str, joints: np.ndarray, rng: Generator) -> Layout:
     check_task(task)
-    gripper = robot.grippers[rng.integers(len(robot.grippers))] if robot.grippers else None
-    workspace, scene = Workspace(robot, gripper, joints), SCENES[task]
+    check_grippers(robot, task)
+    goal, scene = read_task(task).goal, SCENES[task]
+    # In a handover, things stand before the arm that is to give.
+    grippers = [g for g in robot.grippers if not (isinstance(goal, Held) and goal.by == (g.name,))]
+    gripper = grippers[rng.integers(len(grippers))] if grippers else None
+    workspace = Workspace(robot, gripper, joints)
     things = scene.things(rng) + ([_distractor(rng)] if rng.random() < DISTRACTOR_SHARE else [])
-    radii = [float(np.hypot(*t.half_size_m[:2]) if t.shape == "block" else t.half_size_m[0]) for t in things]
     for _ in range(TRIES):
-        spots = [workspace.sample(rng).round(4) for _ in things]
-        pairs = itertools.combinations(zip(spots, radii, strict=True), 2)
-        if (
-            scene.distance_m[0] <= np.linalg.norm(spots[0] - spots[1]) <= scene.distance_m[1]
-            and all(np.linalg.norm(a - b) >= r + s + GAP_M for (a, r), (b, s) in pairs)
-            and all(map(workspace.shows, spots, radii))
+        placed = [_placed(thing, workspace, scene.reach_m, rng) for thing in things]
+        if isinstance(goal, Held) and len(goal.by) > 1:
+            placed[0] = _between_arms(things[0], robot, workspace, rng)
+        distance_m = np.linalg.norm(np.subtract(placed[0].position_m, placed[:2][-1].position_m)[:2])
+        if not scene.distance_m[0] <= distance_m <= scene.distance_m[1]:
+            continue
+        covers = [_cover(thing) for thing in placed]
+        pairs = (pair for both in itertools.combinations(covers, 2) for pair in itertools.product(*both))
+        if all(np.linalg.norm(a - b) >= r + s + GAP_M for (a, r), (b, s) in pairs) and all(
+            workspace.shows(*disc) for cover in covers for disc in cover
         ):
-            placed = tuple(
-                thing.model_copy(update={"position_m": (*spot.tolist(), thing.position_m[2])})
-                for thing, spot in zip(things, spots, strict=True)
-            )
-            return Layout(task=task, gripper=gripper.name if gripper else None, things=placed, look=_look(rng))
+            placed += scene.contents(rng, placed[0])
+            return Layout(task=task, gripper=gripper.name if gripper else None, things=tuple(placed), look=_look(rng))
     raise InputError(
         f"Robot '{robot.name}' leaves no room for task '{task}': at its home pose, its first fixed camera must see "
         "the table (z = 0) in front of each arm. Check `home` and the cameras in its profile."
     )
+
+
+def _moved(thing: Thing, spot: np.ndarray, yaw_rad: float) -> Thing:
+    position_m = (*spot.round(4).tolist(), thing.position_m[2])
+    return thing.model_copy(update={"position_m": position_m, "yaw_rad": round(float(yaw_rad), 3)})
+
+
+def _placed(thing: Thing, workspace: Workspace, reach_m: tuple[float, float], rng: Generator) -> Thing:
+    """A long thing points roughly away from the arm."""
+    spot = workspace.sample(rng, reach_m)
+    x, y = spot - workspace.base
+    return _moved(thing, spot, np.arctan2(y, x) + rng.uniform(-0.6, 0.3) if thing.is_long else thing.yaw_rad)
+
+
+def _between_arms(thing: Thing, robot: Robot, workspace: Workspace, rng: Generator) -> Thing:
+    first, second = (arm_base(robot, gripper)[0] for gripper in robot.grippers[:2])
+    along = (second - first) / np.linalg.norm(second - first)
+    ahead = np.array([-along[1], along[0]])
+    ahead *= np.sign(ahead @ (np.cos(workspace.heading_rad), np.sin(workspace.heading_rad)))
+    spot = (first + second) / 2 + rng.uniform(0.2, 0.34) * ahead + rng.uniform(-0.03, 0.03) * along
+    return _moved(thing, spot, np.arctan2(along[1], along[0]) + rng.uniform(-0.2, 0.2))
+
+
+def _cover(thing: Thing) -> list[tuple[np.ndarray, float]]:
+    """Discs on the table, as middle and radius, that cover the thing."""
+    middle, (length_m, width_m, _) = np.array(thing.position_m[:2]), thing.half_size_m
+    if not thing.is_long:
+        return [(middle, float(np.hypot(length_m, width_m) if thing.shape == "block" else length_m))]
+    offsets_m = np.linspace(width_m - length_m, length_m - width_m, 7)
+    return [(middle + offset_m * thing.T_world_thing[:2, 0], 1.5 * width_m) for offset_m in offsets_m]
 
 
 def _look(rng: Generator) -> Look:

@@ -9,6 +9,7 @@ from physeval_model.geometry.poses import pose
 from physeval_model.robot.gripper import Gripper
 from physeval_model.robot.moves import eased, hand_turn, solve_tips, tool_pose
 from physeval_model.robot.robot import Robot
+from physeval_model.twin.layout import about_z
 from physeval_model.twin.workspace import arm_base, arm_joints
 from physeval_model.world import Chunk
 
@@ -24,9 +25,11 @@ class Hand(NamedTuple):
     """From the vertical."""
     lean_rad: float
     """The direction on the table in which the pitch swings the fingertips."""
+    roll_rad: float = 0.0
+    """Last, about the hand's own axis."""
 
     def rotation(self) -> Float[np.ndarray, "3 3"]:
-        return hand_turn(*self)
+        return hand_turn(self.yaw_rad, self.pitch_rad, self.lean_rad) @ about_z(self.roll_rad)
 
 
 class _Move(NamedTuple):
@@ -45,7 +48,9 @@ class Script:
         self.opening_m, self.widest_m = float(joints[gripper.joint]), float(robot.upper[gripper.joint])
         self.position: np.ndarray = tool_pose(self.robot, self.gripper, joints)[:3, 3]
         self._poses: list[np.ndarray] = []
+        self.hand = Hand(0, 0, 0)
         self._moves: list[_Move] = []
+        self._meetings: list[int] = []
 
     def azimuth(self, point: np.ndarray) -> float:
         """The direction from the arm's base to a point."""
@@ -53,12 +58,19 @@ class Script:
 
     def swing(self, position: np.ndarray, hand: Hand, seconds: float, opening_m: float | None = None) -> None:
         """Go there by the shortest way for the joints."""
-        self._add([position], hand, seconds, opening_m)
+        self._add([position], [hand], seconds, opening_m)
 
     def line(self, position: np.ndarray, hand: Hand, seconds: float, bow: np.ndarray | float = 0.0) -> None:
         """Go there in a straight line, or in an arc whose middle is displaced by `bow`."""
         shares = np.linspace(0, 1, KNOTS_PER_MOVE + 1)[1:, None]
-        self._add(self.position + shares * (position - self.position) + 4 * shares * (1 - shares) * bow, hand, seconds)
+        self._add(
+            self.position + shares * (position - self.position) + 4 * shares * (1 - shares) * bow, [hand], seconds
+        )
+
+    def turn(self, position: np.ndarray, hand: Hand, seconds: float) -> None:
+        """Go there in a straight line, and turn the hand evenly on the way."""
+        hands = [Hand(*angles) for angles in np.linspace(self.hand, hand, KNOTS_PER_MOVE + 1)[1:]]
+        self._add(np.linspace(self.position, position, KNOTS_PER_MOVE + 1)[1:], hands, seconds)
 
     def grip(self, opening_m: float) -> None:
         """Open or close, and wait for the fingers."""
@@ -74,7 +86,26 @@ class Script:
         self.position = tool_pose(self.robot, self.gripper, joints)[:3, 3]
         self._moves.append(_Move([], seconds / self._pace, self.opening_m, joints))
 
-    def targets(self) -> Chunk:
+    @staticmethod
+    def meet(*scripts: "Script") -> None:
+        """None of them goes on until all have come this far."""
+        for script in scripts:
+            script._meetings.append(len(script._moves))
+
+    def targets(self, *others: "Script") -> Chunk:
+        """With the scripts of other arms, if there are any."""
+        rows = [self._first[None]]
+        for legs in zip(*(script._legs() for script in (self, *others)), strict=True):
+            both = np.tile(rows[-1][-1], (max(map(len, legs)), 1))
+            for script, leg in zip((self, *others), legs, strict=True):
+                if len(leg):
+                    own = arm_joints(self.robot, script.gripper)
+                    both[:, own] = np.pad(leg, ((0, len(both) - len(leg)), (0, 0)), mode="edge")[:, own]
+            rows += [both] if len(both) else []
+        return np.concatenate(rows)[1:]
+
+    def _legs(self) -> list[Chunk]:
+        """The targets from each meeting to the next."""
         robot, finger = self.robot, self.gripper.joint
         solved, last, rows = self._solve(), self._first, []
         for move in self._moves:
@@ -84,14 +115,17 @@ class Script:
             knots[:, finger] = move.opening_m
             rows.append(eased(robot, knots, move.seconds, headroom=1.3))
             last = knots[-1]
-        return np.concatenate(rows)
+        ends = np.cumsum([0, *map(len, rows)])[self._meetings]
+        return np.split(np.concatenate(rows), ends)
 
-    def _add(self, points: np.ndarray | list, hand: Hand, seconds: float, opening_m: float | None = None) -> None:
+    def _add(
+        self, points: np.ndarray | list, hands: list[Hand], seconds: float, opening_m: float | None = None
+    ) -> None:
         self.opening_m = self.opening_m if opening_m is None else opening_m
         knots = list(range(len(self._poses), len(self._poses) + len(points)))
         self._moves.append(_Move(knots, seconds / self._pace, self.opening_m))
-        self._poses += list(pose(hand.rotation(), np.asarray(points)))
-        self.position = np.array(points[-1])
+        self._poses += list(pose(np.array([hand.rotation() for hand in hands]), np.asarray(points)))
+        self.position, self.hand = np.array(points[-1]), hands[-1]
 
     def _solve(self) -> Float[np.ndarray, "knot joint"]:
         if not self._poses:

@@ -83,11 +83,11 @@ class Simulation:
         self._recent.extend(Ts[:, self._bodies])
         return Moments(joints, Ts[:, self._links], Ts[:, self._bodies])
 
-    def is_touched(self, name: str) -> bool:
-        """Whether the robot touches this thing."""
+    def touching(self, name: str) -> set[int]:
+        """The robot's links that touch this thing."""
         pairs = self.model.geom_bodyid[self.data.contact.geom]
         own = (pairs == self.model.body(f"thing/{name}").id).any(axis=1)
-        return bool(np.isin(pairs[own], self._links).any())
+        return set(np.flatnonzero(np.isin(self._links, pairs[own])).tolist())
 
     def is_still(self, name: str) -> bool:
         index = self._bodies.index(self.model.body(f"thing/{name}").id)

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.random import Generator
 
-from physeval_model.twin.layout import Thing
+from physeval_model.twin.layout import UP, Thing
 from physeval_model.twin.script import Hand, Script
 
-UP = np.array([0.0, 0.0, 1.0])
+ERROR_M = 0.01, 0.04
 MAX_PITCH_RAD = np.radians(35)
 
 
@@ -19,11 +19,21 @@ def nearest_turn(angle_rad: float, to_rad: float, period_rad: float) -> float:
     return to_rad + (angle_rad - to_rad + period_rad / 2) % period_rad - period_rad / 2
 
 
-def half_extent_m(thing: Thing, T_world_thing: np.ndarray, direction: np.ndarray) -> float:
-    along, half = direction @ T_world_thing[:3, :3], thing.half_size_m
-    return float(
-        np.abs(along) @ half if thing.shape == "block" else np.hypot(*along[:2]) * half[0] + abs(along[2]) * half[2]
-    )
+def error_m(rng: Generator, chance: float) -> float:
+    return float(rng.uniform(*ERROR_M) * (rng.random() < chance))
+
+
+def sideways(rng: Generator, chance: float) -> np.ndarray:
+    return error_m(rng, chance) * level(rng.uniform(-np.pi, np.pi))
+
+
+def lower(script: Script, hand: Hand, grasp: np.ndarray, error: np.ndarray, rng: Generator) -> None:
+    """Bring the open fingers to `grasp`, which is off by `error`, from above or along the hand."""
+    back = -hand.rotation()[:, 2] if rng.random() < 0.5 else UP
+    opening_m = script.widest_m * min(1, rng.uniform(0.9, 1.2))
+    script.swing(grasp + back * (rng.uniform(0.06, 0.09) - min(error[2], 0)), hand, rng.uniform(0.8, 1.1), opening_m)
+    script.line(grasp, hand, rng.uniform(0.5, 0.8))
+    script.wait(rng.uniform(0.04, 0.15))
 
 
 def straddle(
@@ -33,21 +43,24 @@ def straddle(
     middle = T_world_thing[:3, 3]
     outwards = script.azimuth(middle)
     if thing.shape == "block":
-        edge = T_world_thing[:3, np.abs(T_world_thing[2, :3]).argmin()]
-        yaw = nearest_turn(np.arctan2(edge[1], edge[0]), outwards + rng.normal(0, 0.15), np.pi / 2) + rng.normal(
-            0, 0.08
-        )
+        lying = np.flatnonzero(np.abs(T_world_thing[2, :3]) < 0.8)
+        longest = lying[thing.half_size_m[lying].argmax()]
+        # What is too long for the fingers is taken across, anywhere along it.
+        too_long = thing.size_m[longest] > script.widest_m
+        edge = T_world_thing[:3, longest if too_long else np.abs(T_world_thing[2, :3]).argmin()]
+        yaw = nearest_turn(np.arctan2(edge[1], edge[0]), outwards + rng.normal(0, 0.15), np.pi / (2 - too_long))
+        yaw += rng.normal(0, 0.08)
+        if too_long:
+            middle = middle + edge * thing.half_size_m[longest] * rng.uniform(-0.9, 0.9)
     else:
         yaw = outwards + rng.uniform(-0.7, 0.7)
     hand = Hand(yaw, rng.uniform(0, MAX_PITCH_RAD), yaw)
-    half_height = half_extent_m(thing, T_world_thing, UP)
+    half_height = thing.half_extent_m(T_world_thing, UP)
     above_m = max(0.01, half_height * rng.uniform(0.5, 1.0))
+    if thing.shape in ("plate", "bowl"):
+        middle = middle + level(yaw + rng.choice([-1, 1]) * np.pi / 2) * (thing.half_size_m[0] - 0.01)
     grasp = middle + (above_m - half_height) * UP + rng.normal(0, 0.0015, 3) + error
-    back = -hand.rotation()[:, 2] if rng.random() < 0.5 else UP
-    opening_m = script.widest_m * min(1, rng.uniform(0.9, 1.2))
-    script.swing(grasp + back * (rng.uniform(0.06, 0.09) - min(error[2], 0)), hand, rng.uniform(0.8, 1.1), opening_m)
-    script.line(grasp, hand, rng.uniform(0.5, 0.8))
-    script.wait(rng.uniform(0.04, 0.15))
+    lower(script, hand, grasp, error, rng)
     return hand, above_m
 
 
@@ -56,7 +69,7 @@ def pick(
 ) -> tuple[Hand, float]:
     """Straddle, grasp and lift."""
     hand, above_m = straddle(script, thing, T_world_thing, error, rng)
-    width_m = 2 * half_extent_m(thing, T_world_thing, level(hand.yaw_rad + np.pi / 2))
+    width_m = 2 * thing.half_extent_m(T_world_thing, level(hand.yaw_rad + np.pi / 2))
     script.grip(0.0 if rng.random() < 0.6 else max(0.0, width_m - rng.uniform(0.008, 0.025)))
     script.line(script.position + UP * (rng.uniform(0.06, 0.1) - min(error[2], 0)), hand, rng.uniform(0.4, 0.6))
     return hand, above_m
@@ -94,7 +107,7 @@ def push(
     height = UP * (min(clearance_m, 1.2 * middle[2]) + errors[0][2])
     # A pitched hand overhangs its fingertips on the side of the arm's base.
     overhang_m = 0.03 * np.tan(hand.pitch_rad) * max(0.0, -np.cos(heading - outwards))
-    behind_m = half_extent_m(thing, T_world_thing, forwards) + 0.03 + 2 * overhang_m + rng.uniform(0, 0.015)
+    behind_m = thing.half_extent_m(T_world_thing, forwards) + 0.03 + 2 * overhang_m + rng.uniform(0, 0.015)
     first = (middle - forwards * behind_m + errors[0]) * (1, 1, 0) + height
     last = (goal - forwards * (thing.half_size_m[:2].mean() + 0.014 + overhang_m) + errors[1]) * (1, 1, 0) + height
     script.swing(first + UP * rng.uniform(0.06, 0.09), hand, rng.uniform(0.9, 1.2), opening_m)

@@ -16,7 +16,7 @@ def build_stage(robot: Robot) -> tuple[mujoco.MjModel, list[int]]:
     """The model, and the link of each of its geoms. The last geom is the table top; material i has texture i."""
     spec = mujoco.MjSpec()
     quality = spec.visual.quality
-    quality.offsamples, quality.numslices, quality.numstacks, quality.numquads, quality.shadowsize = 0, 48, 4, 1, 2048
+    quality.offsamples, quality.numslices, quality.numstacks, quality.numquads, quality.shadowsize = 0, 48, 12, 1, 2048
     spec.visual.headlight.active = 0
     spec.stat.extent = 1.2
     links = []

@@ -45,9 +45,9 @@ class Workspace:
             ]
         )
 
-    def sample(self, rng: np.random.Generator) -> Float[np.ndarray, " 2"]:
+    def sample(self, rng: np.random.Generator, reach_m: tuple[float, float] = REACH_M) -> Float[np.ndarray, " 2"]:
         angle = self.heading_rad + rng.uniform(-SPREAD_RAD, SPREAD_RAD)
-        return self.base + rng.uniform(*REACH_M) * np.array([np.cos(angle), np.sin(angle)])
+        return self.base + rng.uniform(*reach_m) * np.array([np.cos(angle), np.sin(angle)])
 
     def shows(self, spot: Float[np.ndarray, " 2"], radius_m: float) -> bool:
         """Whether a thing there is clear of the robot, and wholly in view of the first fixed camera."""

@@ -7,6 +7,7 @@ from physeval_model.robot.robot import Robot
 from physeval_model.tasks import Goal, read_task
 from physeval_model.twin.layout import Layout, read_layout
 from physeval_model.twin.renderer import renderer_for
+from physeval_model.twin.scenes import check_grippers
 from physeval_model.twin.simulation import Moments, Simulation
 from physeval_model.twin.truth import Truth, read_truth
 from physeval_model.world import Chunk, Observation, Size, Start, View, World
@@ -48,7 +49,9 @@ class TwinWorld(World):
     def _begin(self, start: Start) -> tuple[Simulation, Goal]:
         layout = read_layout(start)
         goal = read_task(layout.task).goal
-        layout.thing(goal.target)
+        for colour in goal.colours:
+            layout.thing(colour)
+        check_grippers(self.robot, layout.task)
         if layout.thing(goal.thing) not in layout.bodies:
             raise InputError(f"In start '{start.name}', the {goal.thing} thing is a mark, which cannot be moved.")
         return Simulation(self.robot, layout, self.robot.joint_array(start.joints, f"Start '{start.name}'")), goal

@@ -10,8 +10,7 @@ from physeval_model.tasks import TASK_NAMES, read_task
 def test_bundled_instructions_name_the_colours_of_their_goals():
     assert {"place", "push", "stack"} <= set(TASK_NAMES)
     for task in map(read_task, TASK_NAMES):
-        assert task.goal.thing in task.instruction
-        assert task.goal.target in task.instruction
+        assert all(colour in task.instruction for colour in task.goal.colours)
 
 
 def test_an_unknown_task_lists_the_bundled_ones():
@@ -21,7 +20,7 @@ def test_an_unknown_task_lists_the_bundled_ones():
 
 @pytest.mark.parametrize(
     ("change", "cause"),
-    [(("red", "mauve"), "goal.thing"), (("blue", "red"), "both red"), (("0.01", "-1"), "tolerance_m")],
+    [(("red", "mauve"), "goal.onto.thing"), (("blue", "red"), "both red"), (("0.01", "-1"), "tolerance_m")],
 )
 def test_a_task_file_is_read_and_checked(tmp_path, change, cause):
     text = "instruction: Go.\ngoal: {thing: red, relation: onto, target: blue, tolerance_m: 0.01}"

@@ -8,11 +8,10 @@ from physeval_model.robot.servo import follow
 from physeval_model.tasks import TASK_NAMES, read_task
 from physeval_model.twin import skills
 from physeval_model.twin.demonstrator import attempt, working_gripper
-from physeval_model.twin.layout import read_layout
+from physeval_model.twin.layout import UP, read_layout
 from physeval_model.twin.play import play
 from physeval_model.twin.script import Hand, Script
 from physeval_model.twin.simulation import Simulation
-from physeval_model.twin.skills import UP
 from physeval_model.twin.starts import random_start
 from physeval_model.twin.truth import read_truth
 from physeval_model.twin.world import TwinWorld
@@ -73,7 +72,7 @@ def test_fingers_stop_at_a_block_and_hold_it_without_creep(robot):
     assert np.abs(moments.joints[-1, script.gripper.joint] - np.array(block.size_m[:2])).min() < 5e-4
     assert moments.Ts_world_body[-1, 0, 2, 3] > 0.06
     assert np.abs(difference(*moments.Ts_world_body[[-1, -280], 0])[:3]).max() < 2e-4
-    assert simulation.is_touched("red")
+    assert simulation.touching("red")
 
 
 def test_a_block_at_the_goal_counts_only_once_it_is_let_go(robot):
@@ -108,7 +107,7 @@ def test_real_pipers_pick_and_place():
 
 def test_play_moves_things_without_tunnelling_or_exploding(robot):
     moved = 0
-    for seed in range(15):
+    for seed in range(16):
         simulation, _, rng = begin(robot, TASK_NAMES[seed % len(TASK_NAMES)], seed)
         middles = np.concatenate([simulation.run(chunk).Ts_world_body[..., :3, 3] for chunk in play(simulation, rng)])
         assert middles[..., 2].min() > 0.004
