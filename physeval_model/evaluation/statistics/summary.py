@@ -1,0 +1,52 @@
+"""All the statistics of a study."""
+
+from collections.abc import Iterator, Sequence
+
+from physeval_model.evaluation.outcome import Outcome
+from physeval_model.evaluation.statistics.agreement import fidelity
+from physeval_model.evaluation.statistics.figures import Estimate, Summary
+from physeval_model.evaluation.statistics.intervals import bootstrap
+from physeval_model.evaluation.statistics.ranking import rank
+from physeval_model.evaluation.statistics.results import Results, by_start
+from physeval_model.evaluation.statistics.text import as_text
+from physeval_model.evaluation.statistics.wording import counted, listed
+
+__all__ = ["Summary", "as_text", "summarise"]
+
+
+def summarise(imagined: Sequence[Outcome], hardware: Sequence[Outcome] = ()) -> Summary:
+    predicted, real = Results(imagined), Results(hardware)
+    errors = sum(outcome.success is None for outcome in imagined)
+    return Summary(
+        episodes=len(imagined),
+        errors=errors,
+        score=_score(predicted),
+        overall=rank(predicted, real, predicted.tasks),
+        tasks={task: rank(predicted, real, [task]) for task in predicted.tasks},
+        fidelity=fidelity(predicted, real),
+        notes=list(_notes(predicted, errors, hardware)),
+    )
+
+
+def _score(imagined: Results) -> Estimate | None:
+    by_task = []
+    for task in sorted(imagined.tasks):
+        scored = [o for policy in imagined.policies for o in imagined.judged(task, policy) if o.score is not None]
+        if scored:
+            by_task.append([[outcome.score or 0 for outcome in own] for _, own in by_start(scored)])
+    return bootstrap(by_task) if by_task else None
+
+
+def _notes(imagined: Results, errors: int, hardware: Sequence[Outcome]) -> Iterator[str]:
+    if errors:
+        yield f"Left out, and not counted as failures: {counted(errors, 'episode')} that ended in an error."
+    for policy in imagined.policies:
+        if lacking := [task for task in imagined.tasks if not imagined.rates(task, policy)]:
+            yield f"{policy} has no verdict on {listed(lacking)}, so its overall rate is undefined."
+    if unjudged := sum(trial.success is None for trial in hardware):
+        yield f"Left out: {counted(unjudged, 'hardware trial')} without a verdict."
+    if alone := [t for t in hardware if t.success is not None and t.start not in imagined.rates(t.task, t.policy)]:
+        yield (
+            f"Not used for agreement or correction: {counted(len(alone), 'hardware trial')} with no imagined verdict "
+            f"on the same start, such as task '{alone[0].task}', policy '{alone[0].policy}', start '{alone[0].start}'."
+        )

@@ -1,0 +1,90 @@
+"""The statistics, for a terminal."""
+
+from collections.abc import Iterator, Sequence
+
+from physeval_model.evaluation.statistics.figures import Agreement, Fidelity, Ranking, Summary, TaskFidelity
+from physeval_model.evaluation.statistics.wording import UNDEFINED, counted, number, percent, span, with_interval
+
+
+def as_text(summary: Summary) -> str:
+    overall = summary.overall
+    parts = [f"Success over {counted(len(summary.tasks), 'task')}, with 95% intervals\n{_standings(overall)}"]
+    if len(summary.tasks) > 1:
+        parts.append(_by_task(summary))
+    if summary.fidelity:
+        parts.append(fidelity_text(summary.fidelity))
+    if score := summary.score:
+        parts.append(f"Mean score: {score.value:.1f}{span((score.low, score.high), scale=1)} of 100.")
+    places = {one.policy: place for place, one in enumerate(overall.standings)}
+    neighbours = [pair.sentence for pair in overall.comparisons if abs(places[pair.first] - places[pair.second]) == 1]
+    parts += ["\n".join(lines) for lines in (neighbours, summary.notes, [overall.verdict, overall.advice]) if lines]
+    return "\n\n".join(parts)
+
+
+def fidelity_text(fidelity: Fidelity) -> str:
+    rows = [["Task", "Pearson r", "Pairwise", "MMRV", "Picked", "Behind the best"]]
+    for name, task in fidelity.tasks.items():
+        r = number(task.pearson, ".4f") + span(task.pearson_interval, scale=1, form=".2f")
+        rows.append([name, r, *_order(task), ", ".join(task.picked), _points(task.regret)])
+    rows.append(["All tasks", number(fidelity.pearson, ".4f"), *_order(fidelity), "", ""])
+    lines = ["Predicted against hardware", _table(rows)]
+    if fidelity.ranked_tasks:
+        lines.append(
+            f"The best policy was picked on {fidelity.hits} of {counted(fidelity.ranked_tasks, 'task')}, "
+            f"and one within 5 points of it on {fidelity.near_hits}."
+        )
+    lines.append(
+        f"A predicted rate is {_points(fidelity.mean_absolute_error)} off on average; "
+        f"the bias is {100 * fidelity.bias:+.1f}."
+    )
+    if fidelity.episodes:
+        rows = [["Task", "Episodes", "Agreement", "Constant answer", "False successes", "False failures"]]
+        rows += [[name, *_agreement(task.episodes)] for name, task in fidelity.tasks.items() if task.episodes]
+        lines += ["", _table([*rows, ["All tasks", *_agreement(fidelity.episodes)]])]
+    return "\n".join(lines)
+
+
+def points_text(fidelity: Fidelity) -> str:
+    rows = [["Task", "Policy", "Predicted", "Hardware"]]
+    for name, task in fidelity.tasks.items():
+        for point in task.points:
+            predicted = percent(point.predicted) + span(point.predicted_interval)
+            rows.append([name, point.policy, predicted, percent(point.hardware) + span(point.hardware_interval)])
+    return _table(rows)
+
+
+def _standings(ranking: Ranking) -> str:
+    columns = 8 if any(one.hardware_episodes for one in ranking.standings) else 6
+    rows = [["Rank", "Policy", "Imagined", "Score", "Episodes", "Errors", "Hardware", "Corrected"]]
+    for one in ranking.standings:
+        imagined = [with_interval(one.rate), number(one.score, ".1f"), str(one.episodes), str(one.errors)]
+        rows.append([str(one.rank or "-"), one.policy, *imagined, *map(with_interval, (one.hardware, one.corrected))])
+    return _table([row[:columns] for row in rows])
+
+
+def _by_task(summary: Summary) -> str:
+    policies = [one.policy for one in summary.overall.standings]
+    rows = [["Task", *policies, "Winner"]]
+    for name, ranking in summary.tasks.items():
+        rates = {one.policy: percent(one.rate.value if one.rate else None) for one in ranking.standings}
+        rows.append([name, *(rates[policy] for policy in policies), ranking.winner or "-"])
+    return _table(rows)
+
+
+def _order(figures: Fidelity | TaskFidelity) -> list[str]:
+    return [percent(figures.pairwise_accuracy), number(figures.mmrv, ".4f")]
+
+
+def _points(gap: float | None) -> str:
+    return UNDEFINED if gap is None else f"{100 * gap:.1f} points"
+
+
+def _agreement(episodes: Agreement) -> Iterator[str]:
+    yield from (str(episodes.pairs), with_interval(episodes.agreement), percent(episodes.majority))
+    yield f"{episodes.false_successes} of {episodes.hardware_failures}"
+    yield f"{episodes.false_failures} of {episodes.hardware_successes}"
+
+
+def _table(rows: Sequence[Sequence[str]]) -> str:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
