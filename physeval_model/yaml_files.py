@@ -15,8 +15,7 @@ T = TypeVar("T")
 MOST_YAML_BYTES = 2**20
 
 
-def read_text(path: Path, most_bytes: int) -> str:
-    """UTF-8, 16 or 32. Other encodings differ from UTF-8 only in comments and titles, where it does no harm."""
+def read_bytes(path: Path, most_bytes: int) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(most_bytes + 1)
@@ -24,6 +23,12 @@ def read_text(path: Path, most_bytes: int) -> str:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     if len(data) > most_bytes:
         raise InputError(f"{path} is larger than {most_bytes / 2**20:g} MB, which is the limit.")
+    return data
+
+
+def read_text(path: Path, most_bytes: int) -> str:
+    """UTF-8, 16 or 32. Other encodings differ from UTF-8 only in comments and titles, where it does no harm."""
+    data = read_bytes(path, most_bytes)
     # Text that was copied from a web page has no-break spaces.
     return data.decode(json.detect_encoding(data), "replace").replace("\xa0", " ")
 

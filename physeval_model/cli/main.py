@@ -7,6 +7,8 @@ import typer
 
 from physeval_model.cli.bench import bench
 from physeval_model.cli.collect import collect
+from physeval_model.cli.compare import compare
+from physeval_model.cli.evaluate import evaluate
 from physeval_model.cli.imagine import imagine
 from physeval_model.cli.info import info
 from physeval_model.cli.train import train
@@ -29,6 +31,8 @@ def build_app() -> typer.Typer:
     app.command()(collect)
     app.command()(train)
     app.command()(validate)
+    app.command()(evaluate)
+    app.command()(compare)
     for entry in entry_points(group="physeval.commands"):
         app.command(entry.name)(entry.load())
     return app

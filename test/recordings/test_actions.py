@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from physeval_model.errors import InputError
-from physeval_model.recordings.actions import MOST_BYTES, MOST_ROWS, read_actions
+from physeval_model.recordings.actions import read_actions
+from physeval_model.table_files import MOST_BYTES, MOST_ROWS
 
 PLAIN = "right_gripper,left_joint1\n0.05,-0.5\n0.025,0.25\n"
 

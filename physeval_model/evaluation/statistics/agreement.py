@@ -54,11 +54,11 @@ def _agreement(by_task: Sequence[Pairs]) -> Agreement | None:
         return None
     verdicts = [np.concatenate(starts) for starts in by_task]
     imagined, hardware = np.concatenate(verdicts).T
-    rate = float(np.mean([task[:, 1].mean() for task in verdicts]))
+    rates = np.array([task[:, 1].mean() for task in verdicts])
     return Agreement(
         pairs=len(hardware),
         agreement=bootstrap([[[a == b for a, b in start] for start in starts] for starts in by_task]),
-        majority=max(rate, 1 - rate),
+        majority=np.maximum(rates, 1 - rates).mean(),
         false_successes=np.count_nonzero(imagined & ~hardware),
         false_failures=np.count_nonzero(~imagined & hardware),
         hardware_successes=np.count_nonzero(hardware),

@@ -82,7 +82,7 @@ class Agreement(Figures):
     pairs: int
     agreement: Estimate
     majority: float
-    """The agreement of a constant answer."""
+    """The agreement of a constant answer: on each task, hardware's commoner outcome."""
     false_successes: int
     false_failures: int
     hardware_successes: int
@@ -125,6 +125,17 @@ class Fidelity(Figures):
     near_hits: int
     episodes: Agreement | None = None
     """Macro-averaged. A table of rates has none."""
+
+
+class RateTable(Fidelity):
+    """What a table of rates allows."""
+
+    format: Literal[1] = 1
+    overall: list[Point]
+    """Means over the tasks, for the policies that have them all."""
+    shortlists: dict[str, list[str]]
+    """By task, where episodes are counted: the policies that are not clearly behind the best predicted."""
+    notes: list[str]
 
 
 class Summary(Figures):

@@ -2,8 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from physeval_model.evaluation.statistics.figures import Agreement, Fidelity, Ranking, Summary, TaskFidelity
-from physeval_model.evaluation.statistics.wording import UNDEFINED, counted, number, percent, span, with_interval
+from physeval_model.evaluation.statistics.figures import Agreement, Fidelity, Ranking, RateTable, Summary, TaskFidelity
+from physeval_model.evaluation.statistics.wording import (
+    UNDEFINED,
+    counted,
+    listed,
+    number,
+    percent,
+    span,
+    with_interval,
+)
 
 
 def as_text(summary: Summary) -> str:
@@ -12,7 +20,7 @@ def as_text(summary: Summary) -> str:
     if len(summary.tasks) > 1:
         parts.append(_by_task(summary))
     if summary.fidelity:
-        parts.append(fidelity_text(summary.fidelity))
+        parts.append(_fidelity(summary.fidelity))
     if score := summary.score:
         parts.append(f"Mean score: {score.value:.1f}{span((score.low, score.high), scale=1)} of 100.")
     places = {one.policy: place for place, one in enumerate(overall.standings)}
@@ -21,7 +29,21 @@ def as_text(summary: Summary) -> str:
     return "\n\n".join(parts)
 
 
-def fidelity_text(fidelity: Fidelity) -> str:
+def rate_table_text(figures: RateTable) -> str:
+    rows = [["Task", "Policy", "Predicted", "Hardware"]]
+    groups = [(name, task.points) for name, task in figures.tasks.items()]
+    for name, points in [*groups, ("All tasks", figures.overall)] if len(groups) > 1 else groups:
+        for point in points:
+            predicted = percent(point.predicted) + span(point.predicted_interval)
+            rows.append([name, point.policy, predicted, percent(point.hardware) + span(point.hardware_interval)])
+    calls = [
+        f"{task}: {listed(names)} {'are too close to call' if len(names) > 1 else 'is ahead'} in prediction."
+        for task, names in figures.shortlists.items()
+    ]
+    return "\n\n".join(filter(None, [_table(rows), _fidelity(figures), "\n".join(calls), "\n".join(figures.notes)]))
+
+
+def _fidelity(fidelity: Fidelity) -> str:
     rows = [["Task", "Pearson r", "Pairwise", "MMRV", "Picked", "Behind the best"]]
     for name, task in fidelity.tasks.items():
         r = number(task.pearson, ".4f") + span(task.pearson_interval, scale=1, form=".2f")
@@ -42,15 +64,6 @@ def fidelity_text(fidelity: Fidelity) -> str:
         rows += [[name, *_agreement(task.episodes)] for name, task in fidelity.tasks.items() if task.episodes]
         lines += ["", _table([*rows, ["All tasks", *_agreement(fidelity.episodes)]])]
     return "\n".join(lines)
-
-
-def points_text(fidelity: Fidelity) -> str:
-    rows = [["Task", "Policy", "Predicted", "Hardware"]]
-    for name, task in fidelity.tasks.items():
-        for point in task.points:
-            predicted = percent(point.predicted) + span(point.predicted_interval)
-            rows.append([name, point.policy, predicted, percent(point.hardware) + span(point.hardware_interval)])
-    return _table(rows)
 
 
 def _standings(ranking: Ranking) -> str:
