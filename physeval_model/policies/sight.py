@@ -7,9 +7,10 @@ import numpy as np
 from jaxtyping import Float
 
 from physeval_model.geometry.poses import transform
+from physeval_model.robot.moves import level, nearest_turn
 from physeval_model.robot.robot import Robot
 from physeval_model.tasks.colours import Colour, colour_mask
-from physeval_model.world import Observation
+from physeval_model.world import Observation, View
 
 MIN_PIXELS = 20
 SURROUNDINGS_PIXELS = 9
@@ -29,6 +30,12 @@ class Seen:
     yaw_rad: float
     """The direction of the first side."""
     is_round: bool
+    points: Float[np.ndarray, "point 3"]
+
+    @property
+    def rim_m(self) -> float:
+        """The height of its highest part."""
+        return float(np.percentile(self.points[:, 2], 98) - self.foot[2])
 
     def reach_m(self, direction_rad: float) -> float:
         """How far it extends from its middle in this direction."""
@@ -36,10 +43,16 @@ class Seen:
         shares = (0.5, 0.5) if self.is_round else np.abs([np.cos(turn), np.sin(turn)])
         return float(self.sides_m @ shares / 2)
 
+    def end(self, heading_rad: float, inset_m: float) -> tuple[Float[np.ndarray, " 3"], float]:
+        """Of a long thing that is come at in this direction: its top, just inside the near end, and its own heading."""
+        yaw_rad = nearest_turn(self.yaw_rad + np.pi / 2 * int(self.sides_m.argmax()), heading_rad, np.pi)
+        spot = (self.foot - max(self.sides_m.max() / 2 - inset_m, 0) * level(yaw_rad))[:2]
+        return np.append(spot, _top_m(self.points, spot)), yaw_rad
 
-def find(robot: Robot, observation: Observation, camera: str, colour: Colour) -> Seen | None:
-    """The largest patch of this colour, if there is one."""
-    rgb, depth_m = observation.views([camera])[camera]
+
+def find(robot: Robot, observation: Observation, camera: str, colour: Colour, view: View | None = None) -> Seen | None:
+    """The largest patch of this colour, if there is one. `view` is that camera's, if it has been drawn already."""
+    rgb, depth_m = view or observation.views([camera])[camera]
     # An outline's pixels mix a thing with what is behind it.
     mask = cv2.erode(colour_mask(rgb, colour).view(np.uint8), cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
     count, labels, boxes, _ = cv2.connectedComponentsWithStats(mask)
@@ -64,12 +77,16 @@ def _measure(points: Float[np.ndarray, "point 3"], support_m: float) -> Seen:
     outline = cv2.convexHull((1000 * points[:, :2]).astype(np.float32))
     middle_mm, sides_mm, yaw_deg = cv2.minAreaRect(outline)
     middle = np.array(middle_mm) / 1000
-    aside_m = np.linalg.norm(points[:, :2] - middle, axis=1)
-    top_m = np.median(points[aside_m <= np.percentile(aside_m, 10), 2])
     return Seen(
         np.append(middle, support_m),
-        max(float(top_m) - support_m, 0.0),
+        max(_top_m(points, middle) - support_m, 0.0),
         np.array(sides_mm) / 1000,
         float(np.radians(yaw_deg)),
         is_round=cv2.contourArea(outline) < ROUND_SHARE * sides_mm[0] * sides_mm[1],
+        points=points,
     )
+
+
+def _top_m(points: Float[np.ndarray, "point 3"], spot: Float[np.ndarray, " 2"]) -> float:
+    aside_m = np.linalg.norm(points[:, :2] - spot, axis=1)
+    return float(np.median(points[aside_m <= np.percentile(aside_m, 10), 2]))

@@ -10,6 +10,16 @@ from physeval_model.robot.robot import Robot
 from physeval_model.world import Chunk
 
 
+def level(angle_rad: float) -> Float[np.ndarray, " 3"]:
+    """The horizontal unit vector in this direction."""
+    return np.array([np.cos(angle_rad), np.sin(angle_rad), 0.0])
+
+
+def nearest_turn(angle_rad: float, to_rad: float, period_rad: float) -> float:
+    """The angle, plus whole periods, that is nearest to another."""
+    return to_rad + (angle_rad - to_rad + period_rad / 2) % period_rad - period_rad / 2
+
+
 def hand_turn(yaw_rad: float, pitch_rad: float, lean_rad: float) -> Float[np.ndarray, "3 3"]:
     """Pointing down and closing across `yaw_rad`, with the fingertips then swung `pitch_rad` towards `lean_rad`."""
     return Rotation.from_euler("ZYZ", (lean_rad, np.pi - pitch_rad, lean_rad - yaw_rad)).as_matrix()

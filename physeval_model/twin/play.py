@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator
 
 from physeval_model.robot.gripper import Gripper
+from physeval_model.robot.moves import level
 from physeval_model.tasks import read_task
 from physeval_model.twin import skills
 from physeval_model.twin.demonstrator import perform, working_gripper
@@ -13,7 +14,7 @@ from physeval_model.twin.habits import Habits
 from physeval_model.twin.layout import UP, Thing
 from physeval_model.twin.script import Hand, Script
 from physeval_model.twin.simulation import Simulation
-from physeval_model.twin.skills import error_m, level, sideways
+from physeval_model.twin.skills import error_m, sideways
 from physeval_model.twin.workspace import arm_base
 from physeval_model.world import Chunk
 

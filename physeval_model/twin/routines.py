@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from physeval_model.robot.moves import level, nearest_turn
 from physeval_model.tasks import Contained, Held, Placed, Toppled
 from physeval_model.twin import skills
 from physeval_model.twin.layout import PLATE_FLOOR_M, UP, Layout, Thing
 from physeval_model.twin.script import Hand, Script
-from physeval_model.twin.skills import error_m, level, nearest_turn, sideways
+from physeval_model.twin.skills import error_m, sideways
 
 LONG_PITCH_RAD = np.radians((28, 38))
 """Of a hand at the end of a long thing. It leans away from the other hand."""

@@ -3,20 +3,12 @@
 import numpy as np
 from numpy.random import Generator
 
+from physeval_model.robot.moves import level, nearest_turn
 from physeval_model.twin.layout import UP, Thing
 from physeval_model.twin.script import Hand, Script
 
 ERROR_M = 0.01, 0.04
 MAX_PITCH_RAD = np.radians(35)
-
-
-def level(angle_rad: float) -> np.ndarray:
-    return np.array([np.cos(angle_rad), np.sin(angle_rad), 0.0])
-
-
-def nearest_turn(angle_rad: float, to_rad: float, period_rad: float) -> float:
-    """The angle, plus whole periods, that is nearest to another."""
-    return to_rad + (angle_rad - to_rad + period_rad / 2) % period_rad - period_rad / 2
 
 
 def error_m(rng: Generator, chance: float) -> float:
