@@ -13,6 +13,7 @@ mini: setup
 	$(IN_VENV) bash scripts/train_mini.sh
 
 # `python -m`, because beside a ROS install the tools may be the system's, whose scripts do not use .venv.
+test: export BROWSER_FOR_TESTS = 1
 test: lint
 	$(IN_VENV) python -m pytest
 

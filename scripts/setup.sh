@@ -12,6 +12,11 @@ sourced_ros() {
     done
 }
 
+# Only `make test` asks for one. Ubuntu's Chromium is a snap, so there the report's tests skip unless Chrome is found.
+needs_browser() {
+    [[ -n $BROWSER_FOR_TESTS ]] && grep -qsx ID=debian /etc/os-release && ! command -v chromium google-chrome >/dev/null
+}
+
 install_system_packages() {
     local missing=() sudo=() libraries
     libraries=$(PATH=$PATH:/sbin ldconfig -p)
@@ -24,6 +29,7 @@ install_system_packages() {
     [[ $libraries == *libGL.so.1* ]] || missing+=(libgl1)
     [[ $libraries == *libOSMesa.so* ]] || missing+=(libosmesa6)
     [[ -z $ros || -d $ros/share/cv_bridge ]] || missing+=("ros-$(basename "$ros")-cv-bridge")
+    ! needs_browser || missing+=(chromium)
     ((${#missing[@]})) || return 0
     if ! command -v apt-get >/dev/null; then
         echo "Install your system's equivalents of these Debian packages, then try again: ${missing[*]}" >&2
@@ -50,7 +56,7 @@ install_python_packages() {
     local requirements=(-r requirements/ros.txt)
     [[ -n $ros ]] || requirements+=(-r requirements/ros-wheels.txt)
     echo "Installing Python packages into .venv; the first time takes some minutes."
-    python -m pip install --quiet "${requirements[@]}" -e '.[twin,bench,judge,dev]'
+    python -m pip install --quiet "${requirements[@]}" -e '.[twin,bench,ray,judge,dev]'
     [[ -n $ros ]] || mend_ros_wheels
 }
 

@@ -45,7 +45,8 @@ def sheet(
 
 
 def _on_blank(rgb: np.ndarray, drawn: np.ndarray) -> np.ndarray:
-    return np.where(drawn[..., None], rgb, np.array(BLANK_RGB, np.uint8))
+    blank = np.tile(np.array(BLANK_RGB, np.uint8), (*drawn.shape, 1))
+    return cv2.copyTo(rgb, drawn.view(np.uint8), blank)
 
 
 def _tile(image: np.ndarray, width: int, height: int, label: str, scale: float) -> np.ndarray:
