@@ -21,7 +21,14 @@ FEW_TOKENS = 200
 class ImaginedWorld(World):
     """Predicts one stride at a time. The same start, seed and targets give the same frames."""
 
-    def __init__(self, robot: Robot, model: str | Path | Model = DEFAULT_MODEL, device: str = "cpu") -> None:
+    def __init__(
+        self, robot: Robot, model: str | Path | Model = DEFAULT_MODEL, device: str = "cpu", pass_tokens: int = 0
+    ) -> None:
+        """With `pass_tokens`, every pass through the network is padded or cut to about that many tokens.
+
+        Matrix libraries choose their kernels by shape, so only then is an episode exactly the same in any batch.
+        """
+        self._pass_tokens = pass_tokens
         self.robot, self.model = robot, model if isinstance(model, Model) else load_model(model)
         self.joint_names, self.stride = robot.joint_names, self.model.codec.stride
         self.model.network.to(device)
@@ -53,10 +60,22 @@ class ImaginedWorld(World):
         shape = len(tokens.positions), self.model.codec.channels.latent
         noise = np.stack([self._noise[episode].standard_normal(shape, np.float32) for episode in episodes])
         with one_torch_thread(len(episodes) * shape[0] <= FEW_TOKENS):
-            latent = sample(self.model.network, tokens, torch.from_numpy(noise), self.model.card.config.sampling_steps)
+            latent = self._sample(tokens, torch.from_numpy(noise))
         if not (finite := latent.isfinite().flatten(1).all(dim=1).numpy()).all():
             episode = episodes[finite.argmin()]
             raise FloatingPointError(
                 f"The network's prediction is not finite at step {self._steps[episode]} of episode {episode}."
             )
         return latent
+
+    def _sample(self, tokens: Tokens, noise: Latent) -> Latent:
+        network, steps, count = self.model.network, self.model.card.config.sampling_steps, len(noise)
+        if not self._pass_tokens:
+            return sample(network, tokens, noise, steps)
+        reference, motion, contact, positions = tokens
+        size = max(1, self._pass_tokens // len(positions))
+        passes = [
+            sample(network, Tokens(reference[rows], motion[rows], contact[rows], positions), noise[rows], steps)
+            for rows in torch.arange(count + -count % size).clamp(max=count - 1).split(size)
+        ]
+        return torch.cat(passes)[:count]

@@ -1,0 +1,1 @@
+"""A study: policies × tasks × starts, run in parallel, kept on disk, and reported."""

@@ -1,0 +1,80 @@
+"""A study's file, as users write it. Paths in it are relative to it."""
+
+from collections import Counter
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+
+from physeval_model.robot.profile import DEFAULT_PROFILE, Positive, Section
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
+Seconds = Annotated[Positive, Field(le=86_400)]
+
+
+def _by_name(entries: Any) -> Any:
+    """A list of names, or of one-key mappings, says the same as a mapping."""
+    entries = [entries] if isinstance(entries, str) else entries
+    if isinstance(entries, list):
+        mappings = [entry if isinstance(entry, dict) else {str(entry): None} for entry in entries]
+        if twice := [name for name, count in Counter(key for m in mappings for key in m).items() if count > 1]:
+            raise ValueError(f"'{twice[0]}' is given twice")
+        entries = {name: entry for mapping in mappings for name, entry in mapping.items()}
+    if isinstance(entries, dict):
+        return {name: {} if entry is None else entry for name, entry in entries.items()}
+    return entries
+
+
+class _Entry(Section):
+    # A checkpoint or a folder is often named by a number.
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+
+class _Conditions(_Entry):
+    """What the study sets for all tasks, and a task may set for itself."""
+
+    starts: Annotated[int, Field(ge=1, le=1_000_000)] | Name | Annotated[list[Name], Field(min_length=1)] | None = None
+    """How many to make in the twin, or bundled starts, folders and globs."""
+    time_limit_s: Seconds | None = None
+    judge: Name | None = None
+    """`goal`, or a learned judge's path."""
+
+
+class TaskEntry(_Conditions):
+    file: Name | None = None
+    instruction: str | None = None
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> "TaskEntry":
+        if self.file and self.instruction:
+            raise ValueError("give a file or an instruction, not both")
+        return self
+
+
+class PolicyEntry(_Entry):
+    call: Name | None = None
+    """`module:name`, `file.py:name` or a bundled policy. By default the entry's name."""
+    checkpoint: Name | None = None
+    arguments: dict[str, Any] = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _may_be_a_call_alone(cls, entry: Any) -> Any:
+        return {"call": entry} if isinstance(entry, str) else entry
+
+
+class StudyFile(_Conditions):
+    format: Literal[1] = 1
+    title: str | None = None
+    profile: Name = DEFAULT_PROFILE
+    model: Name = "mini"
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    repeats: int = Field(default=1, ge=1, le=10_000)
+    timeout_s: Seconds = 60.0
+    """For one answer of a policy."""
+    load_timeout_s: Seconds = 300.0
+    """For importing a policy, and making its object for an episode."""
+    labels: Name | None = None
+    hardware: Name | None = None
+    """`twin`, or a CSV of trials."""
+    tasks: Annotated[dict[Name, TaskEntry], BeforeValidator(_by_name), Field(min_length=1)]
+    policies: Annotated[dict[Name, PolicyEntry], BeforeValidator(_by_name), Field(min_length=1)]

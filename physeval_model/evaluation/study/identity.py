@@ -1,0 +1,87 @@
+"""Content hashes, which tie an episode to all that it came from."""
+
+import ast
+import functools
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from physeval_model.errors import InputError
+from physeval_model.recordings.start import LAYOUT_FILE
+from physeval_model.robot.robot import Robot
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()
+
+
+def path_digest(path: Path) -> str:
+    """Of a file, or of all files in a folder. Where it lies makes no difference."""
+    if not path.is_dir():
+        try:
+            status = path.stat()
+            return _file_digest(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+    shown = (entry for entry in path.iterdir() if not entry.name.startswith((".", "__pycache__")))
+    return digest(*((entry.name, path_digest(entry)) for entry in sorted(shown)))
+
+
+@functools.lru_cache(maxsize=8192)
+def _file_digest(path: Path, *_: int) -> str:
+    if path.suffix == ".py":
+        # Comments and layout change nothing that a policy does.
+        return digest(ast.dump(_parsed(path)))
+    checksum = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            checksum.update(block)
+    return checksum.hexdigest()
+
+
+def start_digest(folder: Path) -> str:
+    files = sorted(path for pattern in ("[!.]*.png", "joints.yaml", LAYOUT_FILE) for path in folder.glob(pattern))
+    return digest(*((path.name, path_digest(path)) for path in files))
+
+
+def robot_digest(robot: Robot) -> str:
+    meshes = hashlib.sha256(b"".join(mesh.vertices.tobytes() for link in robot.meshes for mesh in link)).hexdigest()
+    cameras = [mounted.camera for mounted in robot.cameras.values()]
+    return digest(robot.description, robot.profile.model_dump_json(), cameras, meshes)
+
+
+def module_files(root: Path, module: str) -> list[Path]:
+    """The files below `root` that importing this module runs, outermost first."""
+    parts = module.split(".")
+    stems = [root.joinpath(*parts[: depth + 1]) for depth in range(len(parts))]
+    return [path for stem in stems for path in (stem / "__init__.py", Path(f"{stem}.py")) if path.is_file()]
+
+
+def source_files(root: Path, module: str, within: Path) -> tuple[Path, ...]:
+    """A module's file, and the files in `within` that it imports, however indirectly. Nothing is run."""
+    found: set[Path] = set()
+    waiting = [module]
+    while waiting:
+        for path in module_files(root, waiting.pop()):
+            if path not in found and path.is_relative_to(within):
+                found.add(path)
+                waiting += _imports(path, path.parent.relative_to(root).parts)
+    return tuple(sorted(found))
+
+
+def _imports(path: Path, package: tuple[str, ...]) -> Iterator[str]:
+    for node in ast.walk(_parsed(path)):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            above = package[: len(package) + 1 - node.level] if node.level else ()
+            yield from (".".join(filter(None, (*above, node.module, alias.name))) for alias in node.names)
+
+
+def _parsed(path: Path) -> ast.AST:
+    source = path.read_bytes()
+    try:
+        return ast.parse(source)
+    except (SyntaxError, ValueError):
+        # Importing it will say what is wrong, at the cost of that policy's episodes alone.
+        return ast.Constant(source)
