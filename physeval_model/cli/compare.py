@@ -1,5 +1,6 @@
 """`physeval compare`."""
 
+import json
 from pathlib import Path
 from typing import Annotated
 
@@ -22,4 +23,4 @@ def compare(
     from physeval_model.evaluation.statistics.text import rate_table_text
 
     figures = compare_rates(*read_scores(scores))
-    print(figures.model_dump_json(indent=1) if as_json else rate_table_text(figures))
+    print(json.dumps(figures.model_dump(), indent=1) if as_json else rate_table_text(figures))

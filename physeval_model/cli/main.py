@@ -1,5 +1,6 @@
 """The `physeval` command. Commands import what they need when they run, so that `--help` is quick."""
 
+import io
 import sys
 from importlib.metadata import entry_points
 
@@ -39,6 +40,9 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Users' names may have letters that the terminal's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         build_app()(prog_name="physeval")
     except (InputError, OSError, FloatingPointError) as error:
