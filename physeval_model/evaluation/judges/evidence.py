@@ -1,0 +1,105 @@
+"""What the last frames show: the surface of each coloured thing in the world frame, and the table."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+import cv2
+import numpy as np
+from jaxtyping import Float
+
+from physeval_model.errors import InputError
+from physeval_model.evaluation.judges.shapes import Points
+from physeval_model.geometry.camera import Camera
+from physeval_model.geometry.poses import transform
+from physeval_model.robot.robot import Robot
+from physeval_model.scene.sighting import Sighting
+from physeval_model.scene.table import Table, find_table
+from physeval_model.tasks.colours import Colour, colour_mask
+from physeval_model.world import View
+
+MIN_PIXELS = 6
+MAX_POINTS_PER_PATCH = 4000
+NEIGHBOURS = np.ones((3, 3), np.uint8)
+STEP_M, STEP_PIXELS = 0.006, 8
+GLANCE_WIDTH = 320
+"""A first look at about this width says where a colour is worth looking for."""
+
+
+class Unseen(Exception):
+    """No camera sees anything of this colour."""
+
+
+class Evidence:
+    def __init__(self, robot: Robot, views: Mapping[str, View], joints: Float[np.ndarray, " joint"]) -> None:
+        if not views:
+            raise InputError("The judge needs the view of at least one camera.")
+        if np.shape(joints) != (len(robot.joint_names),) or not np.isfinite(joints).all():
+            names = ", ".join(robot.joint_names)
+            raise InputError(f"The judge needs a finite position for each of {names}, not {joints}.")
+        self.robot, self.Ts_world_link = robot, robot.link_poses(np.asarray(joints, float))
+        self._views: list[tuple[Camera, np.ndarray, View]] = []
+        for name, view in views.items():
+            if (shape := view.depth_m.shape) != view.rgb.shape[:2]:
+                raise InputError(f"Camera '{name}' has colour of shape {view.rgb.shape} but depth of {shape}.")
+            camera = robot.select_cameras([name], (shape[1], shape[0]))[name]
+            self._views.append((camera, robot.cameras[name].pose(self.Ts_world_link), view))
+
+    def everything(self, colour: Colour) -> Points:
+        """All surface of this colour."""
+        return np.concatenate([points for _, points in self._patches(colour)])
+
+    def thing(self, colour: Colour) -> Points:
+        """The surface of the largest thing of this colour."""
+        patches = self._patches(colour)
+        # What is in front may cut a thing into several patches; those far from the largest are something else.
+        _, largest = max(patches, key=lambda patch: patch[0])
+        middle, reach_m = np.median(largest, axis=0), np.ptp(largest, axis=0).max() + 0.05
+        return np.concatenate([p for _, p in patches if np.linalg.norm(p - middle, axis=1).min() < reach_m])
+
+    @cached_property
+    def table(self) -> Table:
+        """Where none is seen, the plane z = 0."""
+        sightings = []
+        for camera, T_world_camera, view in self._views:
+            small = camera.resized((GLANCE_WIDTH // 2, max(1, GLANCE_WIDTH // 2 * camera.height // camera.width)))
+            rgb, depth_m = (cv2.resize(i, small.size, interpolation=cv2.INTER_NEAREST_EXACT) for i in view)
+            solid = (depth_m > 0) & (depth_m < np.inf)
+            points = transform(T_world_camera, small.unproject(np.where(solid, depth_m, 0)))
+            sightings.append(Sighting(small, T_world_camera, rgb, depth_m, points, ~solid, ~solid, solid))
+        return find_table(sightings) or Table(np.eye(4), 0.0)
+
+    def _patches(self, colour: Colour) -> list[tuple[float, Points]]:
+        patches = [
+            (area_m2, transform(T_world_camera, points))
+            for camera, T_world_camera, view in self._views
+            for area_m2, points in _patches(camera, view, colour)
+        ]
+        if not patches:
+            raise Unseen(colour)
+        return patches
+
+
+def _patches(camera: Camera, view: View, colour: Colour) -> Iterator[tuple[float, Points]]:
+    """The area in square metres, and the points in the optical frame, of each patch of this colour."""
+    step = max(2, camera.width // GLANCE_WIDTH)
+    glance = cv2.resize(view.rgb, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_NEAREST)
+    x, y, width, height = step * np.array(cv2.boundingRect(colour_mask(glance, colour).view(np.uint8)))
+    if not width:
+        return
+    region = np.s_[max(y - 2 * step, 0) : y + height + step, max(x - 2 * step, 0) : x + width + step]
+    _, labels, boxes, _ = cv2.connectedComponentsWithStats(colour_mask(view.rgb[region], colour).view(np.uint8))
+    for label in 1 + np.flatnonzero(boxes[1:, cv2.CC_STAT_AREA] >= MIN_PIXELS):
+        left, top, width, height, area = boxes[label]
+        window = np.s_[top : top + height, left : left + width]
+        depth_m = view.depth_m[region][window].astype(np.float32)
+        seen = (labels[window] == label) & (depth_m > 0) & (depth_m < np.inf)
+        # Colour bleeds across an outline, onto what is behind or in front. Such pixels lie at a step in depth.
+        nearest = cv2.erode(np.where(seen, depth_m, np.float32(np.inf)), NEIGHBOURS)
+        furthest = cv2.dilate(np.where(seen, depth_m, np.float32(0)), NEIGHBOURS)
+        pixels = np.flatnonzero(seen & (furthest - nearest < STEP_M + STEP_PIXELS * furthest / camera.fx))
+        if len(pixels):
+            rows, columns = np.divmod(pixels[:: 1 + len(pixels) // MAX_POINTS_PER_PATCH], width)
+            z = depth_m[rows, columns].astype(float)
+            across = (region[1].start + left + columns - camera.cx) / camera.fx
+            down = (region[0].start + top + rows - camera.cy) / camera.fy
+            yield area * np.median(z) ** 2 / (camera.fx * camera.fy), np.column_stack([across * z, down * z, z])
