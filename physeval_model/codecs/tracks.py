@@ -31,4 +31,8 @@ def follow_tracks(scene: Scene, episode: Episode, path: Path) -> Float[np.ndarra
     if apart_m.min(axis=0).max() > MATCH_M:
         return None
     poses = (episode.tracks @ invert(first))[:, apart_m.argmin(axis=1)] @ scene.Ts_world_part
+    # A ball's middle is a little off the true one, and must not wobble as the ball rolls.
+    balls = np.array([part.is_ball for part in scene.parts])
+    shifts = (episode.tracks - first)[:, apart_m.argmin(axis=1), :3, 3]
+    poses[:, balls, :3, 3] = (scene.Ts_world_part[:, :3, 3] + shifts)[:, balls]
     return np.where((apart_m.min(axis=1) < MATCH_M)[:, None, None], poses, scene.Ts_world_part)

@@ -6,24 +6,24 @@ from typing import Literal
 
 import torch
 from pydantic import BaseModel, ValidationError
-from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
 
 from physeval_model.bundled import SHARE
 from physeval_model.codecs.codec import Codec
 from physeval_model.errors import InputError
 from physeval_model.imagination.config import PRESETS, ModelConfig
 from physeval_model.network.dit import HybridDiT
+from physeval_model.tensor_files import read_tensors, write_tensors
 
 MODELS = SHARE / "config" / "models"
 DEFAULT_MODEL = "mini"
 MODEL_FILE = "model.safetensors"
+FORMAT_1_CONTACT_CHANNELS = 147
 
 
 class Card(BaseModel):
     """What a checkpoint says about itself."""
 
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     config: ModelConfig
     episodes: int = 0
     """How many it was trained on."""
@@ -43,22 +43,13 @@ class Model:
         return Model(Card(config=config), codec, HybridDiT(config.network, codec.channels, config.sampling_steps > 1))
 
 
-def write_tensors(path: Path, tensors: dict[str, torch.Tensor], description: BaseModel) -> None:
-    """The old file stays until the new one is whole."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".partial")
-    save_file({k: v.contiguous() for k, v in tensors.items()}, partial, {"physeval": description.model_dump_json()})
-    partial.chmod(0o644)
-    partial.replace(path)
-
-
-def read_tensors(path: Path) -> tuple[dict[str, torch.Tensor], str]:
-    """The tensors, and their description as JSON."""
-    try:
-        with safe_open(path, "pt") as file:
-            return {name: file.get_tensor(name) for name in file.keys()}, (file.metadata() or {}).get("physeval", "{}")  # noqa: SIM118
-    except (OSError, SafetensorError) as error:
-        raise InputError(f"{path} is not a whole checkpoint: {error}") from error
+def upgraded(card: Card, tensors: dict[str, torch.Tensor]) -> tuple[Card, dict[str, torch.Tensor]]:
+    """In format 1 the motion codec has fewer contact channels. With zeros for the others, it predicts as before."""
+    if card.format == 1 and card.config.codec == "motion":
+        stem = card.config.network.heads * card.config.network.head_dim, FORMAT_1_CONTACT_CHANNELS
+        more = card.config.build_codec().channels.contact - FORMAT_1_CONTACT_CHANNELS
+        tensors = {k: torch.nn.functional.pad(v, (0, more)) if v.shape == stem else v for k, v in tensors.items()}
+    return card.model_copy(update={"format": 2}), tensors
 
 
 def save_model(model: Model, folder: Path) -> None:
@@ -85,7 +76,7 @@ def load_model(name: str | Path = DEFAULT_MODEL) -> Model:
     path = model_path(name)
     weights, description = read_tensors(path)
     try:
-        card = Card.model_validate_json(description)
+        card, weights = upgraded(Card.model_validate_json(description), weights)
         model = Model.untrained(card.config)
         model.network.load_state_dict(weights)
     except (ValidationError, RuntimeError) as error:

@@ -1,4 +1,4 @@
-"""Finding the parts of a scene that can move: things that stand apart on the table."""
+"""Finding the parts of a scene that can move: things that stand apart on the table, and balls in vessels."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,8 +10,8 @@ from jaxtyping import Float, Int
 from physeval_model.geometry.fields import Fields, build_field
 from physeval_model.geometry.mesh import Mesh
 from physeval_model.geometry.poses import invert, transform
+from physeval_model.scene.shapes import find_shapes
 from physeval_model.scene.sighting import Sighting, grown
-from physeval_model.scene.solids import close_solid
 from physeval_model.scene.table import REACH_M, Table
 
 CELL_M = 0.002
@@ -28,6 +28,7 @@ class Part:
     field: Fields
     T_world_part: Float[np.ndarray, "4 4"]
     """Where it stands at the start."""
+    is_ball: bool
 
 
 def find_parts(
@@ -56,6 +57,8 @@ def find_parts(
     groups = cv2.connectedComponents(grown(plan, 2).view(np.uint8))[1][cells]
     camera_of = np.repeat(np.arange(len(clouds)), [len(cloud) for cloud in clouds])
     at_border = ~np.concatenate(inner)
+    colours = np.concatenate([sighting.rgb[pixels[name]] for name, sighting in sightings.items()])
+    eyes = transform(T_table_world, np.array([sighting.T_world_camera[:3, 3] for sighting in sightings.values()]))
 
     parts: list[Part] = []
     part_of = np.full(len(points), -1, np.int16)
@@ -64,9 +67,10 @@ def find_parts(
         members = groups == group
         # What runs out of every picture that shows it may be part of something larger.
         if set(camera_of[members]) > set(camera_of[members & at_border]) and _could_move(points[members]):
-            mesh, T_table_part = close_solid(points[members])
-            part_of[members] = len(parts)
-            parts.append(Part(mesh, build_field([mesh]), table.T_world_table @ T_table_part))
+            seen = points[members], colours[members], eyes[camera_of[members]]
+            shapes, owners = find_shapes(*seen, tolerance_m=0.5 * table.roughness_m)
+            part_of[members] = len(parts) + owners
+            parts += [Part(mesh, build_field([mesh]), table.T_world_table @ T, ball) for mesh, T, ball in shapes]
 
     labels = {name: np.full(sighting.solid.shape, -1, np.int16) for name, sighting in sightings.items()}
     for index, name in enumerate(labels):

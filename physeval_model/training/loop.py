@@ -29,6 +29,8 @@ from physeval_model.training.run import Recipe, Run
 
 SAVE_EVERY_S = 60
 MEMORY_ROUNDS = 12
+EASY_SHARE, LEAST_CHANCE = 0.15, 0.2
+"""A sample whose loss is under this share of the mean teaches little, and is kept less often."""
 WORTH_COMPILING = 1000
 """Steps."""
 FEW_TOKENS = 64
@@ -92,7 +94,7 @@ def _train_stage(
             plain = not truth.is_cuda and truth.shape[1] <= FEW_TOKENS
             with accelerator.autocast(), sdpa_kernel(SDPBackend.MATH) if plain else contextlib.nullcontext():
                 prediction = network(noised(truth, torch.randn_like(truth), level), level, tokens)
-            loss = model.codec.loss(prediction, truth)
+            loss = model.codec.loss(prediction, truth).mean()
             accelerator.backward(loss)
             accelerator.clip_grad_norm_(trained.values(), 1.0)
             for optimiser in optimisers:
@@ -141,10 +143,15 @@ def _rehearse(
 
         def rehearse(tokens: Tokens, truth: Latent) -> Latent:
             tokens = Tokens(*(tensor.to(accelerator.device) for tensor in tokens))
-            samples.append((tokens, truth.to(accelerator.device)))
+            truth = truth.to(accelerator.device)
             noise = torch.randn(truth.shape, generator=generator, device=accelerator.device)
             with accelerator.autocast():
-                return sample(model.network, tokens, noise, steps=1)
+                prediction = sample(model.network, tokens, noise, steps=1)
+            losses = model.codec.loss(prediction.to(accelerator.device), truth)
+            chances = (losses / (EASY_SHARE * losses.mean() + 1e-12)).clamp(min=LEAST_CHANCE)
+            kept = torch.rand(len(truth), generator=generator, device=accelerator.device) < chances
+            samples.append((Tokens(*(tensor[kept] for tensor in tokens[:3]), tokens.positions), truth[kept]))
+            return prediction
 
         lesson(rehearse)
         return samples

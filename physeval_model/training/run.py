@@ -9,7 +9,8 @@ import torch
 from pydantic import BaseModel, ValidationError
 
 from physeval_model.errors import InputError
-from physeval_model.imagination.checkpoint import MODEL_FILE, Card, Model, read_tensors, save_model, write_tensors
+from physeval_model.imagination.checkpoint import MODEL_FILE, Card, Model, save_model, upgraded
+from physeval_model.tensor_files import read_tensors, write_tensors
 
 STATE_FILE = "training.safetensors"
 LOG_FILE = "loss.csv"
@@ -91,6 +92,7 @@ class Run:
             raise InputError(
                 f"{self.folder} holds a run of another model: {saved.card.config}. Train into another folder."
             )
-        self.model.card, self.steps, self._stage = saved.card, list(saved.card.steps), saved.stage
+        self.model.card, self._tensors = upgraded(saved.card, self._tensors)
+        self.steps, self._stage = list(saved.card.steps), saved.stage
         weights = {k.removeprefix("network/"): v for k, v in self._tensors.items() if k.startswith("network/")}
         self.model.network.load_state_dict(weights)

@@ -26,7 +26,7 @@ def one_stride(shelf, mirror):
     state, now, then = shelf.recorded(moments), shelf.at(moments), shelf.at(moments + 2)
     tried = attempt(shelf.robot, state, shelf.takes.commands[moments[:, None] + (0, 1)].astype(float))
     encoded = encode(shelf.hands, shelf.shapes, state, tried, mirror)
-    truth = true_latent(shelf.hands, state, tried, encoded, now, then)
+    truth = true_latent(shelf.hands, shelf.shapes, state, tried, encoded, now, then)
     return (
         encoded,
         truth,
@@ -51,5 +51,5 @@ def test_a_true_latent_costs_nothing_and_another_does(shelf):
     confident = truth.clone()
     for gates in latent.PART_GATE, latent.ARM_GATE, latent.FINGER_GATE:
         confident[..., gates] *= 30
-    assert latent.loss(confident, truth) < 1e-4
-    assert latent.loss(torch.roll(confident, 40, dims=0), truth) > 1
+    assert latent.loss(confident, truth).mean() < 1e-4
+    assert latent.loss(torch.roll(confident, 40, dims=0), truth).mean() > 1

@@ -62,11 +62,11 @@ def test_it_learns_what_the_actions_do(trained):
     )
 
     def error(network, tokens):
-        return model.codec.loss(sample(network, tokens, noise, CONFIG.sampling_steps), truth)
+        return model.codec.loss(sample(network, tokens, noise, CONFIG.sampling_steps), truth).mean()
 
     assert error(model.network, tokens) < 0.35 * error(Model.untrained(CONFIG).network, tokens)
     assert error(model.network, tokens) < 0.75 * error(model.network, wrong)
-    assert error(model.network, tokens) < model.codec.loss(torch.zeros_like(truth), truth)
+    assert error(model.network, tokens) < model.codec.loss(torch.zeros_like(truth), truth).mean()
     assert all(weight.any() for weight in model.network.context.projections.parameters())
 
 

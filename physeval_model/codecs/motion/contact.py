@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from physeval_model.codecs.motion.crops import SLOTS, Crops, tag_neighbours
-from physeval_model.codecs.motion.patches import PATCHES, POINTS, Hands, Shapes
+from physeval_model.codecs.motion.crops import SLOTS, TOUCHING_M, Crops, tag_neighbours
+from physeval_model.codecs.motion.patches import LEVER_M, PATCHES, POINTS, Hands, Shapes
 from physeval_model.codecs.motion.state import State
 from physeval_model.codecs.motion.touch import READING, TABLE, Bodies, add_press, place, place_hand, read, write_vector
 from physeval_model.geometry.threads import inlined, kernel
@@ -15,10 +15,15 @@ Each is read twice, now and as attempted."""
 SUPPORT = TOUCHES * READING
 """Parts only, from here: table and neighbours, now and if carried; the other hand; what is under the middle."""
 NEIGHBOUR = SUPPORT + 6 * READING
-"""The nearest neighbour's last shift."""
+"""The nearest neighbour's last shift, at the patch."""
 PRESS = NEIGHBOUR + 3
 """How a part is pressed by the hand, and by what it lies on; how a hand presses each slot."""
-CONTACT_CHANNELS = PRESS + 12
+COAST = PRESS + 12
+"""A part against the table, then its neighbours, if it went on moving as it last did."""
+OTHER_GRIP = COAST + 2 * READING
+"""Whether the other hand is squeezing the part, and whether it will be."""
+LEVER = OTHER_GRIP + 2
+CONTACT_CHANNELS = LEVER + 1
 PARTS = TABLE - 1
 
 
@@ -40,12 +45,15 @@ def read_crops(
     crops: Crops,
     tools: np.ndarray,
     Ts_carried: np.ndarray,
+    Ts_coasted: np.ndarray,
+    other_grips: np.ndarray,
     frames: np.ndarray,
     swapped: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Contact channels, and three places in the world for each token: its middle now, as attempted, and its corner.
 
-    `Ts_hand` places the hands' bodies now and as attempted, `Ts_carried` each slot's part if the hand took it along.
+    `Ts_hand` places the hands' bodies now and as attempted, `Ts_carried` each slot's part if the hand took it along,
+    and `Ts_coasted` if it kept its speed.
     """
     contact = np.zeros((len(frames), TOKENS, CONTACT_CHANNELS), np.float32)
     places = np.zeros((len(frames), TOKENS, 3, 3))
@@ -90,14 +98,20 @@ def read_crops(
                 _middle(points, where[1])
                 read(parts, TABLE, points, origin, frame, out[SUPPORT:])
                 read(parts, PARTS, points, origin, frame, out[SUPPORT + READING :])
+                place(shapes.points[shape, patch], Ts_coasted[crop, slot], points)
+                read(parts, TABLE, points, origin, frame, out[COAST:])
+                read(parts, PARTS, points, origin, frame, out[COAST + READING :])
+                out[LEVER] = shapes.levers[shape] / LEVER_M - 1
                 place(shapes.points[shape, patch], T, points)
                 _middle(points, where[0])
                 where[2], lowest = points[0, :3], min(lowest, points[:, 2].min())
                 read(parts, TABLE, points, origin, frame, out[SUPPORT + 2 * READING :])
                 neighbour = read(parts, PARTS, points, origin, frame, out[SUPPORT + 3 * READING :])
                 if neighbour >= 0:
-                    shift = state.part_motions[row, neighbour]
-                    write_vector(frame, shift[0] * 200, shift[1] * 200, shift[2] * 200, out, NEIGHBOUR)
+                    turns = shapes.levers[state.shapes[row, neighbour]] > 0
+                    motion, centre = state.part_motions[row, neighbour], state.Ts_world_part[row, neighbour, :3, 3]
+                    shift = 200 * (motion[:3] + turns * np.cross(motion[3:], where[0] - centre))
+                    write_vector(frame, shift[0], shift[1], shift[2], out, NEIGHBOUR)
                 for role in range(3):
                     mask = 1 << (3 * hand + (1 - role if swapped[crop] and role < 2 else role))
                     read(now, mask, points, origin, frame, out[2 * role * READING :])
@@ -107,6 +121,7 @@ def read_crops(
                 add_press(out[SUPPORT + 3 * READING :], 1.0, out[PRESS + 6 :])
                 if crops.other_hands[crop] != hand:
                     read(later, 7 << 3 * crops.other_hands[crop], points, origin, frame, out[SUPPORT + 4 * READING :])
+                    out[OTHER_GRIP:LEVER] = other_grips[crop] * (crops.gaps_m[crop, slot, 1] < TOUCHING_M)
             # Whether a part stays up depends on what is under its middle, where no patch need have a point.
             points[0, 0], points[0, 1], points[0, 2] = origin[0], origin[1], lowest
             under = contact[crop, first, SUPPORT + 5 * READING : NEIGHBOUR]

@@ -63,11 +63,16 @@ class Shelf:
             encoded, moments = encode(self.hands, self.shapes, state, tried, mirror=rng), moments + stride
             then, decision = self.at(moments), unhindered(state, tried)
             if len(encoded.frames):
-                prediction = rehearse(encoded.tokens, true_latent(self.hands, state, tried, encoded, now, then))
+                prediction = rehearse(
+                    encoded.tokens, true_latent(self.hands, self.shapes, state, tried, encoded, now, then)
+                )
                 decision = decide(robot, state, tried, encoded, prediction)
             state, now = next_state(robot, state, tried, decision), then
             errors_m = (
-                size_m(difference(state.Ts_world_part, now.Ts_world_part)),
+                size_m(
+                    difference(state.Ts_world_part, now.Ts_world_part),
+                    self.shapes.levers[state.shapes] * (state.shapes >= 0),
+                ),
                 size_m(difference(robot.tool_poses(state.Ts_world_link), now.Ts_world_tool)),
                 np.abs(state.joints - now.joints)[:, self.hands.openings],
             )

@@ -15,6 +15,8 @@ SLOTS = 2
 """Parts in a crop. A hand with more parts around it gets more crops."""
 NEAR_M = 0.015
 TOUCHING_M = 0.004
+GRASP_CLAIM_M = 0.02
+"""A hand whose fingers are stopped at a part counts as this much nearer to it."""
 
 
 class Crops(NamedTuple):
@@ -26,6 +28,8 @@ class Crops(NamedTuple):
     """Whether this is the crop that speaks for its hand."""
     parts: Int[np.ndarray, "crop slot"]
     """−1 in an empty slot."""
+    decides: Bool[np.ndarray, "crop slot"]
+    """Whether this crop speaks for the part. One that is near two hands is shown to both."""
     gaps_m: Float[np.ndarray, "crop slot 2"]
     """From each part to the hand, and to the other hand."""
 
@@ -34,29 +38,32 @@ def choose_crops(hands: Hands, shapes: Shapes, state: State, attempt: Attempt, T
     """What is far from all that moves, and has long lain on something, is left out and stays as it is."""
     if not len(hands.openings):
         none = np.empty(0, np.int64)
-        return Crops(none, none, none, none.astype(bool), none.reshape(0, SLOTS), np.empty((0, SLOTS, 2)))
+        slots = none.reshape(0, SLOTS)
+        return Crops(none, none, none, none > 0, slots, slots > 0, np.empty((0, SLOTS, 2)))
     gaps_m, heights_m, awake = _survey(hands, shapes, state, Ts_hand)
     tools = attempt.Ts_world_tool_now[..., :3, 3]
     to_centre_m = np.linalg.norm(state.Ts_world_part[:, None, :, :3, 3] - tools[:, :, None], axis=-1)
-    remoteness = gaps_m + 0.05 * to_centre_m
-    owned = awake[:, None] & (remoteness.argmin(axis=1)[:, None] == np.arange(tools.shape[1])[:, None])
-
     behind = state.joints != state.servo
+    grasps = behind[:, hands.openings, None] & (gaps_m < TOUCHING_M)
+    remoteness = gaps_m + 0.05 * to_centre_m - GRASP_CLAIM_M * grasps
+    owned = awake[:, None] & (remoteness.argmin(axis=1)[:, None] == np.arange(tools.shape[1])[:, None])
+    shown = owned | (gaps_m < NEAR_M)
+
     stopped = (behind[:, None] & hands.arms).any(axis=-1) | behind[:, hands.openings]
     busy = stopped | (heights_m < NEAR_M) | (gaps_m < NEAR_M).any(axis=-1)
-    counts = np.maximum(-(-owned.sum(axis=-1) // SLOTS), busy)
+    counts = np.maximum(-(-shown.sum(axis=-1) // SLOTS), busy)
     rows, grippers, ranks = np.nonzero(counts[..., None] > np.arange(counts.max()))
 
-    order = np.argsort(np.where(owned, remoteness, np.inf), axis=-1, kind="stable")
-    order = np.where(np.take_along_axis(owned, order, axis=-1), order, -1)
+    order = np.argsort(np.where(shown, remoteness, np.inf), axis=-1, kind="stable")
+    order = np.where(np.take_along_axis(shown, order, axis=-1), order, -1)
     order = np.pad(order, ((0, 0), (0, 0), (0, SLOTS)), constant_values=-1)
     parts = order[rows[:, None], grippers[:, None], ranks[:, None] * SLOTS + np.arange(SLOTS)]
     apart_m = np.linalg.norm(tools[:, None] - tools[:, :, None], axis=-1) + 1e3 * np.eye(tools.shape[1])
     others = apart_m.argmin(axis=-1)[rows, grippers]
     both = np.column_stack([grippers, others])
-    return Crops(
-        rows, grippers, others, ranks == 0, parts, gaps_m[rows[:, None, None], both[:, None], parts[..., None]]
-    )
+    decides = (parts >= 0) & owned[rows[:, None], grippers[:, None], parts]
+    gaps_m = gaps_m[rows[:, None, None], both[:, None], parts[..., None]]
+    return Crops(rows, grippers, others, ranks == 0, parts, decides, gaps_m)
 
 
 @kernel

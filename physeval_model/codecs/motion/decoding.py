@@ -72,7 +72,7 @@ def decide(robot: Robot, state: State, attempt: Attempt, encoded: Encoded, predi
         [crops.hands[:, None], crops.other_hands[:, None]],
         -1,
     )
-    crop, slot = np.nonzero(crops.parts >= 0)
+    crop, slot = np.nonzero(crops.decides)
     shown = crops.rows[crop], crops.parts[crop, slot]
     decision.carriers[shown] = carriers[crop, slot]
     decision.own_motions[shown] = into_frames(back, own_motions * lt.PART_UNIT)[crop, slot]

@@ -11,7 +11,7 @@ from physeval_model.codecs.motion.crops import SLOTS, Crops, choose_crops
 from physeval_model.codecs.motion.latent import PART_UNIT
 from physeval_model.codecs.motion.patches import HAND_KINDS, PATCHES, Hands, Shapes
 from physeval_model.codecs.motion.state import LONG_AT_REST, Attempt, State
-from physeval_model.geometry.poses import difference, invert
+from physeval_model.geometry.poses import difference, displace, invert
 from physeval_model.tokens import Tokens
 
 REFERENCE_CHANNELS = 43
@@ -50,13 +50,30 @@ def encode(
     frames = _level_frames(tool) * signs
     Ts_part = state.Ts_world_part[rows, parts]
     origin, carried = tool[:, :3, 3].copy(), (later @ invert(tool))[:, None] @ Ts_part
-    contact, places = read_crops(hands, shapes, state, Ts_hand, crops, origin, carried, frames, signs[:, 1, 0] < 0)
+    last_parts = state.part_motions[rows, parts]
+    if len(shapes.levers):
+        last_parts[shapes.levers[state.shapes[rows, parts]] == 0, 3:] = 0
+    fingers = crops.rows, hands.openings[crops.other_hands]
+    pulls = np.column_stack([state.servo[fingers], attempt.servo_path[:, -1][fingers]]) - state.joints[fingers][:, None]
+    contact, places = read_crops(
+        hands,
+        shapes,
+        state,
+        Ts_hand,
+        crops,
+        origin,
+        carried,
+        displace(Ts_part, last_parts),
+        np.tanh(pulls / 0.002),
+        frames,
+        signs[:, 1, 0] < 0,
+    )
 
     axes = frames.swapaxes(1, 2)
     middle, attempted, corner = places.transpose(2, 0, 1, 3)
     centres = np.concatenate([origin[:, None], Ts_part[..., :3, 3]], axis=1)[:, _BODY]
     last_hand = state.hand_motions[at]
-    last = into_frames(frames, np.concatenate([last_hand[:, None, :6], state.part_motions[rows, parts]], axis=1))
+    last = into_frames(frames, np.concatenate([last_hand[:, None, :6], last_parts], axis=1))
     from_tool, from_centre = (middle - origin[:, None]) @ axes, (middle - centres) @ axes
     last_shift = last[:, _BODY, :3] + np.cross(last[:, _BODY, 3:], from_centre)
     slip = last_shift - last[:, :1, :3] - np.cross(last[:, :1, 3:], from_tool)

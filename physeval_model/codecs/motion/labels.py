@@ -6,7 +6,7 @@ from physeval_model.codecs.codec import Latent
 from physeval_model.codecs.motion import latent as lt
 from physeval_model.codecs.motion.crops import SLOTS, TOUCHING_M
 from physeval_model.codecs.motion.encoding import Encoded, into_frames
-from physeval_model.codecs.motion.patches import Hands
+from physeval_model.codecs.motion.patches import Hands, Shapes
 from physeval_model.codecs.motion.state import Attempt, State
 from physeval_model.codecs.motion.takes import STILL_M, Takes, size_m
 from physeval_model.geometry.poses import difference, invert
@@ -14,9 +14,13 @@ from physeval_model.geometry.poses import difference, invert
 ASTRAY_M = 0.0012
 """A body that the recording leaves as it is, but that the reference has further off than this, must be put right."""
 LARGEST_AMOUNT = 20
+BORNE_M = 0.05
+"""This near a hand, a part may ride in or on what the hand holds."""
 
 
-def true_latent(hands: Hands, state: State, attempt: Attempt, encoded: Encoded, now: Takes, then: Takes) -> Latent:
+def true_latent(
+    hands: Hands, shapes: Shapes, state: State, attempt: Attempt, encoded: Encoded, now: Takes, then: Takes
+) -> Latent:
     """Gates say what the recording did. Amounts also undo the reference's error, as far as that can be seen."""
     crops, frames = encoded.crops, encoded.frames
     bodies = np.zeros((len(frames), 1 + SLOTS, lt.LATENT_CHANNELS))
@@ -42,19 +46,22 @@ def true_latent(hands: Hands, state: State, attempt: Attempt, encoded: Encoded, 
     own, before, after = state.Ts_world_part[slots], now.Ts_world_part[slots], then.Ts_world_part[slots]
     back = now.Ts_world_tool @ invert(then.Ts_world_tool)
     uncarried, by_other = (back[crops.rows, h][:, None] @ after for h in (crops.hands, crops.other_hands))
-    moved_m, slipped_m, other_m = (size_m(difference(T, before)) for T in (after, uncarried, by_other))
+    levers_m = shapes.levers[state.shapes[slots]]
+    moved_m, slipped_m, other_m = (size_m(difference(T, before), levers_m) for T in (after, uncarried, by_other))
     touched, touched_by_other = np.moveaxis(crops.gaps_m < TOUCHING_M, -1, 0)
+    touched = touched | ((crops.gaps_m[..., 0] < BORNE_M) & (moved_m > STILL_M) & (slipped_m < moved_m / 2))
     held = touched & (slipped_m < 2 * STILL_M) & (slipped_m < moved_m + STILL_M / 3)
     held_by_other = touched_by_other & (other_m < 2 * STILL_M) & (other_m < moved_m + STILL_M / 3)
     held_by_other &= (crops.other_hands != crops.hands)[:, None]
     drift = difference(after, own)
     # Height and tilt show in the gaps to the support; an error along the table shows nowhere.
-    settled = size_m(drift * (0, 0, 1, 1, 1, 0)) < ASTRAY_M
+    settled = size_m(drift * (0, 0, 1, 1, 1, 0), levers_m) < ASTRAY_M
     still = (moved_m < STILL_M) & (settled | held)
     rest = ~(still | held | held_by_other)
     sliding, loose = rest & touched & (slipped_m < 1.3 * moved_m), rest & (~touched | (moved_m <= 1.3 * slipped_m))
     parts[..., lt.PART_GATE] = np.stack([still, held, held_by_other, sliding, loose], axis=-1)
-    parts[..., lt.SLIP] = into_frames(frames, difference(uncarried, own)) / lt.PART_UNIT
-    parts[..., lt.DRIFT] = into_frames(frames, drift) / lt.PART_UNIT
+    scales = ((levers_m[..., None] > 0) | (np.arange(6) < 3)) / lt.PART_UNIT
+    parts[..., lt.SLIP] = into_frames(frames, difference(uncarried, own)) * scales
+    parts[..., lt.DRIFT] = into_frames(frames, drift) * scales
     parts *= crops.parts[..., None] >= 0
     return lt.spread_over_tokens(np.clip(bodies, -LARGEST_AMOUNT, LARGEST_AMOUNT))

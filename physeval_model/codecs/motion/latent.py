@@ -45,16 +45,16 @@ def spread_over_tokens(bodies: Float[np.ndarray, "crop body latent"]) -> Latent:
     return torch.from_numpy(bodies.astype(np.float32)).repeat_interleave(PATCHES, dim=1)
 
 
-def loss(prediction: Latent, truth: Latent) -> Tensor:
+def loss(prediction: Latent, truth: Latent) -> Float[Tensor, " crop"]:
     """Cross-entropy over the set of true gates, and L1 on the amounts, flattening past `FORGIVEN`."""
     predicted, true = pooled(prediction), truth[:, ::PATCHES]
-    total = predicted.new_zeros(())
+    total = predicted.new_zeros(len(predicted))
     for gates in PART_GATE, ARM_GATE, FINGER_GATE:
         logits, allowed = predicted[..., gates], true[..., gates] > 0.5
         surprise = logits.logsumexp(dim=-1) - logits.masked_fill(~allowed, -1e4).logsumexp(dim=-1)
-        total = total + (surprise * allowed.any(dim=-1)).sum()
+        total = total + (surprise * allowed.any(dim=-1)).sum(dim=1)
     for gates, gate, amount in _AMOUNTS:
         weight = true[..., gates][..., gate] + OFF_GATE_WEIGHT * true[..., gates].amax(dim=-1)
         errors = (predicted[..., amount] - true[..., amount]).abs()
-        total = total + (weight * FORGIVEN * torch.log1p(errors / FORGIVEN).sum(dim=-1)).sum()
-    return total / len(prediction)
+        total = total + (weight * FORGIVEN * torch.log1p(errors / FORGIVEN).sum(dim=-1)).sum(dim=1)
+    return total

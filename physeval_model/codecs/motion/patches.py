@@ -18,6 +18,7 @@ PATCHES = 8
 POINTS = 32
 TIP_M = 0.018
 PALM_DEPTH_M = 0.03
+LEVER_M = 0.03
 HAND_KINDS = 0, 0, 1, 0, 0, 1, 2, 2
 """Each finger has two patches at its tip and one above them; the palm has two."""
 
@@ -29,6 +30,8 @@ class Shapes(NamedTuple):
     points: Float[np.ndarray, "part patch point 3"]
     """A patch's first point is its corner, the furthest from the part's middle."""
     radii: Float[np.ndarray, " part"]
+    levers: Float[np.ndarray, " part"]
+    """How much a turn matters, in metres a radian. A ball's does not."""
 
 
 class Hands(NamedTuple):
@@ -53,7 +56,8 @@ def part_shapes(scene: Scene) -> Shapes:
         for octant in range(PATCHES):
             patch = surface[_chosen(surface, octants == octant)]
             patches[octant] = patch[np.argsort(-np.linalg.norm(patch, axis=1))]
-    return Shapes(scene.fields, points, np.linalg.norm(points, axis=-1).max(axis=(1, 2), initial=0))
+    radii = np.linalg.norm(points, axis=-1).max(axis=(1, 2), initial=0)
+    return Shapes(scene.fields, points, radii, np.maximum(radii / 2, LEVER_M) * [not p.is_ball for p in scene.parts])
 
 
 def join_shapes(shapes: Sequence[Shapes]) -> tuple[Shapes, Int[np.ndarray, "scene part"]]:
@@ -61,8 +65,8 @@ def join_shapes(shapes: Sequence[Shapes]) -> tuple[Shapes, Int[np.ndarray, "scen
     counts = np.array([len(s.radii) for s in shapes])
     slots = np.arange(max(counts.max(), 1))
     indices = np.where(slots < counts[:, None], (np.cumsum(counts) - counts)[:, None] + slots, -1)
-    points, radii = np.concatenate([s.points for s in shapes]), np.concatenate([s.radii for s in shapes])
-    return Shapes(join_fields([s.fields for s in shapes]), points, radii), indices
+    fields, *arrays = zip(*shapes, strict=True)
+    return Shapes(join_fields(fields), *map(np.concatenate, arrays)), indices
 
 
 @cache

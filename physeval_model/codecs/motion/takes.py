@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Bool, Float, Int
 from safetensors.numpy import load_file, save_file
 
-from physeval_model.codecs.motion.patches import Shapes, part_shapes
+from physeval_model.codecs.motion.patches import LEVER_M, Shapes, part_shapes
 from physeval_model.codecs.motion.state import LONG_AT_REST
 from physeval_model.codecs.tracks import follow_tracks, load_robot
 from physeval_model.geometry.fields import Fields
@@ -19,7 +19,7 @@ from physeval_model.recordings.start import read_start
 from physeval_model.robot.servo import follow
 from physeval_model.scene.scene import Scene, reconstruct
 
-CACHE_FORMAT = 1
+CACHE_FORMAT = 2
 STILL_M = 0.00015
 """Less motion than this in a stride is none."""
 TRACKING_M = 0.0012
@@ -43,7 +43,7 @@ class Takes(NamedTuple):
     """How often to train on each moment: most of an episode is spent far from any contact."""
 
 
-def size_m(motions: Float[np.ndarray, "*n 6"], lever_m: float = 0.03) -> Float[np.ndarray, "*n"]:
+def size_m(motions: Float[np.ndarray, "*n 6"], lever_m: float | np.ndarray = LEVER_M) -> Float[np.ndarray, "*n"]:
     return np.linalg.norm(motions[..., :3], axis=-1) + lever_m * np.linalg.norm(motions[..., 3:], axis=-1)
 
 
@@ -56,14 +56,18 @@ def prepare(profile: str, start: Path, episodes: Sequence[Path], stride: int, pa
     """Write the takes of one start. The file has no arrays if the start's objects were not all found."""
     robot = load_robot(profile)
     scene = reconstruct(robot, read_start(start))
-    takes = [_take(scene, read_episode(episode), episode, stride) for episode in episodes]
+    shapes = part_shapes(scene)
+    takes = [_take(scene, shapes.levers, read_episode(episode), episode, stride) for episode in episodes]
     arrays = {}
     if usable := [take for take in takes if take is not None]:
-        shapes = part_shapes(scene)
         arrays = {
             name: np.concatenate(column) for name, column in zip(Takes._fields, zip(*usable, strict=True), strict=True)
         }
-        arrays |= {**shapes.fields._asdict(), "points": shapes.points, "radii": shapes.radii, "plane": scene.plane}
+        arrays |= {
+            **shapes.fields._asdict(),
+            **dict(zip(Shapes._fields[1:], shapes[1:], strict=True)),
+            "plane": scene.plane,
+        }
     save_file({name: np.ascontiguousarray(array) for name, array in arrays.items()}, path.with_suffix(".partial"))
     path.with_suffix(".partial").replace(path)
 
@@ -71,11 +75,11 @@ def prepare(profile: str, start: Path, episodes: Sequence[Path], stride: int, pa
 def read_prepared(path: Path) -> tuple[Takes, Shapes, np.ndarray] | None:
     if not (arrays := load_file(path)):
         return None
-    shapes = Shapes(Fields(*(arrays[name] for name in Fields._fields)), arrays["points"], arrays["radii"])
+    shapes = Shapes(Fields(*(arrays[name] for name in Fields._fields)), *(arrays[name] for name in Shapes._fields[1:]))
     return Takes(*(arrays[name] for name in Takes._fields)), shapes, arrays["plane"]
 
 
-def _take(scene: Scene, episode: Episode, path: Path, stride: int) -> Takes | None:
+def _take(scene: Scene, levers_m: np.ndarray, episode: Episode, path: Path, stride: int) -> Takes | None:
     robot = scene.robot
     if (parts := follow_tracks(scene, episode, path)) is None:
         return None
@@ -95,13 +99,15 @@ def _take(scene: Scene, episode: Episode, path: Path, stride: int) -> Takes | No
 
     moments = np.arange(count)
     before = np.maximum(moments - stride, 0)
-    moving = size_m(difference(parts, parts[before])) > STILL_M
+    moving = size_m(difference(parts, parts[before]), levers_m) > STILL_M
     last_moved = np.maximum.accumulate(np.where(moving, moments[:, None], -stride * LONG_AT_REST))
     in_hand = invert(tools)[:, :, None] @ parts[:, None]
-    loose = moving & (size_m(difference(in_hand, in_hand[before])) > 3 * STILL_M).all(axis=1)
+    loose = moving & (size_m(difference(in_hand, in_hand[before]), levers_m) > 3 * STILL_M).all(axis=1)
     near = (np.linalg.norm(in_hand[..., :3, 3], axis=-1) < 0.07).any(axis=(1, 2))
     closing = (np.abs(reached - reached[before])[:, openings] > FINGER_TRACKING_M).any(axis=1)
     interest = 0.03 + 0.5 * near + 3 * loose.any(axis=1) + stalled.any(axis=1) + 2 * (near & closing)
+    # A moment with many parts makes many crops.
+    interest *= min(1, 3 / len(levers_m))
     rested, steps = (moments[:, None] - last_moved) // stride, np.column_stack([moments, moments[::-1]])
     columns = commands, np.where(hindered, reached, servo), servo, tools, parts, rested, steps, interest
     return Takes(*(column.astype(np.float32 if column.dtype == float else np.int32) for column in columns))

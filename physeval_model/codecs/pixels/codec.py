@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from torch import Tensor, nn
+from torch import Tensor
 
 from physeval_model.codecs.codec import Codec, Course, Latent, Rollout
 from physeval_model.codecs.pixels.course import PixelsCourse
@@ -26,4 +26,4 @@ class PixelsCodec(Codec):
 
     def loss(self, prediction: Latent, truth: Latent) -> Tensor:
         """Squared error: the sampler's steps are right only if the network predicts the mean."""
-        return nn.functional.mse_loss(prediction, truth)
+        return (prediction - truth).square().mean(dim=(1, 2))
