@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
@@ -14,7 +14,7 @@ from physeval_model.robot.robot import Robot
 from physeval_model.tasks import Task, read_task
 from physeval_model.twin.demonstrator import attempt
 from physeval_model.twin.layout import read_layout
-from physeval_model.twin.starts import Stream, generator, make_start
+from physeval_model.twin.starts import Stream, generator, make_start, shifted
 from physeval_model.twin.world import TwinWorld
 from physeval_model.world import Chunk, Observation, Start
 
@@ -89,11 +89,8 @@ def run_trials(setup: Setup, task_name: str, numbers: Sequence[int]) -> list[Tri
 
 
 def _outcome(twin: TwinWorld, task: Task, start: Start, actions: Chunk, shift_m: np.ndarray) -> bool:
-    """The twin's truth when the task's thing begins somewhere else."""
-    layout = read_layout(start)
-    thing = layout.thing(task.goal.thing)
-    moved = thing.model_copy(update={"position_m": tuple(np.add(thing.position_m, (*shift_m, 0)).tolist())})
-    layout = layout.model_copy(update={"things": tuple(moved if other is thing else other for other in layout.things)})
-    twin.reset([replace(start, layout=layout.model_dump(mode="json"))], [0])
+    """The twin's truth when the task's thing, or what holds it, begins somewhere else."""
+    name = getattr(task.goal, "out_of", None) or task.goal.thing
+    twin.reset([shifted(start, np.outer([thing.name == name for thing in read_layout(start).things], shift_m))], [0])
     twin.step([actions])
     return twin.truth()[0].success

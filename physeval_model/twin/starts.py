@@ -6,12 +6,14 @@ from enum import IntEnum
 
 import cv2
 import numpy as np
+from jaxtyping import Float
 from numpy.random import Generator
 
 from physeval_model.errors import InputError
 from physeval_model.recordings.start import millimetres
 from physeval_model.robot.robot import Robot
 from physeval_model.tasks import Task, read_task
+from physeval_model.twin.layout import read_layout
 from physeval_model.twin.scenes import random_layout
 from physeval_model.twin.world import TwinWorld
 from physeval_model.world import Start, View
@@ -48,6 +50,20 @@ def random_start(robot: Robot, task: str, rng: Generator) -> Start:
     joints = np.clip((robot.home + rng.uniform(-scatter, scatter)).round(4), robot.lower, robot.upper)
     layout = random_layout(robot, task, joints, rng)
     return Start(dict(zip(robot.joint_names, joints.tolist(), strict=True)), {}, task, layout.model_dump(mode="json"))
+
+
+def shifted(start: Start, shifts_m: Float[np.ndarray, "thing 2"]) -> Start:
+    """The twin's scene with each thing moved along the table. What lies in another thing goes with that one."""
+    layout = read_layout(start)
+    positions = np.array([thing.position_m for thing in layout.things])
+    radii_m = np.array([thing.half_size_m[:2].min() for thing in layout.things])
+    within = np.linalg.norm(positions[:, None, :2] - positions[:, :2], axis=-1) < radii_m
+    positions[:, :2] += shifts_m[(within * radii_m).argmax(axis=1)]
+    things = tuple(
+        thing.model_copy(update={"position_m": tuple(position)})
+        for thing, position in zip(layout.things, positions.tolist(), strict=True)
+    )
+    return replace(start, layout=layout.model_copy(update={"things": things}).model_dump(mode="json"))
 
 
 def photographed(robot: Robot, start: Start, noise: Generator | None = None) -> Start:

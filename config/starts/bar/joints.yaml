@@ -1,0 +1,14 @@
+left_joint1: -0.5501
+left_joint2: 0.6119
+left_joint3: -0.6605
+left_joint4: -0.0186
+left_joint5: 0.8036
+left_joint6: -0.0348
+left_gripper: 0.0702
+right_joint1: 0.5416
+right_joint2: 0.6087
+right_joint3: -0.6566
+right_joint4: -0.0364
+right_joint5: 0.8041
+right_joint6: 0.0375
+right_gripper: 0.0699

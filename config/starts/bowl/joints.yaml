@@ -1,0 +1,14 @@
+left_joint1: -0.5393
+left_joint2: 0.605
+left_joint3: -0.6809
+left_joint4: 0.0312
+left_joint5: 0.8111
+left_joint6: 0.0535
+left_gripper: 0.0702
+right_joint1: 0.5549
+right_joint2: 0.6293
+right_joint3: -0.6417
+right_joint4: 0.0307
+right_joint5: 0.8132
+right_joint6: -0.0481
+right_gripper: 0.0696

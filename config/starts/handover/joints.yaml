@@ -1,0 +1,14 @@
+left_joint1: -0.5397
+left_joint2: 0.586
+left_joint3: -0.6872
+left_joint4: 0.0229
+left_joint5: 0.8003
+left_joint6: -0.0519
+left_gripper: 0.0694
+right_joint1: 0.5042
+right_joint2: 0.5907
+right_joint3: -0.6856
+right_joint4: -0.0177
+right_joint5: 0.8012
+right_joint6: 0.0426
+right_gripper: 0.0693

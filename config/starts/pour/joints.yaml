@@ -1,0 +1,14 @@
+left_joint1: -0.5463
+left_joint2: 0.6272
+left_joint3: -0.682
+left_joint4: 0.0098
+left_joint5: 0.788
+left_joint6: 0.0549
+left_gripper: 0.0695
+right_joint1: 0.4681
+right_joint2: 0.627
+right_joint3: -0.6442
+right_joint4: 0.0213
+right_joint5: 0.8085
+right_joint6: -0.0484
+right_gripper: 0.0695

@@ -1,0 +1,14 @@
+left_joint1: -0.4958
+left_joint2: 0.6149
+left_joint3: -0.6308
+left_joint4: 0.0264
+left_joint5: 0.8076
+left_joint6: 0.0333
+left_gripper: 0.0704
+right_joint1: 0.5319
+right_joint2: 0.5932
+right_joint3: -0.6574
+right_joint4: 0.0156
+right_joint5: 0.7975
+right_joint6: 0.0411
+right_gripper: 0.0707
