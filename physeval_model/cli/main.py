@@ -13,6 +13,7 @@ from physeval_model.cli.evaluate import evaluate
 from physeval_model.cli.imagine import imagine
 from physeval_model.cli.info import info
 from physeval_model.cli.train import train
+from physeval_model.cli.train_judge import train_judge
 from physeval_model.cli.validate import validate
 from physeval_model.errors import InputError
 
@@ -31,6 +32,7 @@ def build_app() -> typer.Typer:
     app.command()(bench)
     app.command()(collect)
     app.command()(train)
+    app.command()(train_judge)
     app.command()(validate)
     app.command()(evaluate)
     app.command()(compare)

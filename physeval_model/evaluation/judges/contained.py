@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float
-from scipy.spatial import ConvexHull
 
 from physeval_model.evaluation.judges.evidence import Evidence, Unseen
 from physeval_model.evaluation.judges.fingers import is_touched
-from physeval_model.evaluation.judges.shapes import Circle, Points, box_around, circle_around
+from physeval_model.evaluation.judges.shapes import Circle, Hull, Points, box_around, circle_around
 from physeval_model.evaluation.judges.verdict import Verdict, cm, failure, nearness, success
 from physeval_model.tasks import Contained
 
@@ -18,7 +17,7 @@ LEAST_SIZE_M = 0.008
 MOST_THINGS = 32
 REACH = 0.75
 """All of a thing is within this many of its heights from its middle."""
-HULL_POINTS = 600
+HIDING_SHARE = 0.05
 FLOOR_SHARE = 0.6
 """Of a vessel's radius."""
 
@@ -44,7 +43,7 @@ def judge_contained(evidence: Evidence, goal: Contained) -> Verdict:
     places, progress = Counter[str](), []
     for piece in pieces:
         outside_m = vessel.rim.distance_m(piece.middle) - vessel.rim.radius_m
-        if source is not None and (source @ np.append(piece.middle, 1)).max() < 0:
+        if source is not None and source.outside_m(piece.middle[None])[0] < 0:
             place, share = f"still in the {goal.out_of} one", nearness(outside_m) / 4
         elif outside_m > 0:
             place, share = f"{cm(outside_m)} outside the rim of the {goal.target} one", nearness(outside_m) / 2
@@ -58,8 +57,13 @@ def judge_contained(evidence: Evidence, goal: Contained) -> Verdict:
             place, share = f"in the {goal.target} one", 1
         places[place] += 1
         progress.append(share)
-    if len(pieces) < goal.count:
-        places["out of sight"] = goal.count - len(pieces)
+    if (missing := goal.count - len(pieces)) > 0:
+        # Things that were poured together mostly land together.
+        if set(progress) == {1} and _hidden_share(evidence, vessel) > HIDING_SHARE:
+            places["taken to be in the part of it that is hidden"] = missing
+            progress += [1] * missing
+        else:
+            places["out of sight"] = missing
 
     if goal.count == 1:
         reason = f"The {goal.thing} thing is {next(iter(places))}."
@@ -107,11 +111,16 @@ def _vessel(points: Points) -> Vessel:
     return Vessel(rim, float(np.percentile(points[:, 2], 99.5)), float(floor_m))
 
 
-def _source(evidence: Evidence, goal: Contained) -> Float[np.ndarray, "face 4"] | None:
-    """The planes around the container that the things must have left, however it lies."""
+def _source(evidence: Evidence, goal: Contained) -> Hull | None:
+    """The container that the things must have left, however it lies."""
     try:
-        points = evidence.thing(goal.out_of) if goal.out_of else np.empty((0, 3))
+        return Hull(evidence.thing(goal.out_of)) if goal.out_of else None
     except Unseen:
         return None
-    # Joggled, since all that is seen of it may be one flat face.
-    return ConvexHull(points[:: 1 + len(points) // HULL_POINTS], qhull_options="QJ").equations if len(points) > 4 else None
+
+
+def _hidden_share(evidence: Evidence, vessel: Vessel) -> float:
+    """Of the space inside the rim, just above it."""
+    x, y = np.mgrid[-1:1:21j, -1:1:21j].reshape(2, -1)
+    spots = np.column_stack([vessel.rim.middle + vessel.rim.radius_m * np.column_stack([x, y]), 0 * x + vessel.rim_m])
+    return float(evidence.hidden(spots[np.hypot(x, y) < 0.9]).mean())

@@ -5,12 +5,12 @@ from functools import cached_property
 
 import cv2
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Bool, Float
 
 from physeval_model.errors import InputError
 from physeval_model.evaluation.judges.shapes import Points
 from physeval_model.geometry.camera import Camera
-from physeval_model.geometry.poses import transform
+from physeval_model.geometry.poses import invert, transform
 from physeval_model.robot.robot import Robot
 from physeval_model.scene.sighting import Sighting
 from physeval_model.scene.table import Table, find_table
@@ -23,6 +23,7 @@ NEIGHBOURS = np.ones((3, 3), np.uint8)
 STEP_M, STEP_PIXELS = 0.006, 8
 GLANCE_WIDTH = 320
 """A first look at about this width says where a colour is worth looking for."""
+TABLE_WIDTH = 160
 
 
 class Unseen(Exception):
@@ -56,13 +57,25 @@ class Evidence:
         middle, reach_m = np.median(largest, axis=0), np.ptp(largest, axis=0).max() + 0.05
         return np.concatenate([p for _, p in patches if np.linalg.norm(p - middle, axis=1).min() < reach_m])
 
+    def hidden(self, spots: Points) -> Bool[np.ndarray, " point"]:
+        """Whether no camera has a clear line to each spot."""
+        hidden = np.ones(len(spots), bool)
+        for camera, T_world_camera, view in self._views:
+            local = transform(invert(T_world_camera), spots)
+            pixels = camera.project(local).round()
+            framed = (local[:, 2] > 0) & ((pixels >= 0) & (pixels < camera.size)).all(axis=1)
+            columns, rows = pixels[framed].astype(int).T
+            hidden[framed] &= ~(view.depth_m[rows, columns] > local[framed, 2])
+        return hidden
+
     @cached_property
     def table(self) -> Table:
         """Where none is seen, the plane z = 0."""
         sightings = []
         for camera, T_world_camera, view in self._views:
-            small = camera.resized((GLANCE_WIDTH // 2, max(1, GLANCE_WIDTH // 2 * camera.height // camera.width)))
-            rgb, depth_m = (cv2.resize(i, small.size, interpolation=cv2.INTER_NEAREST_EXACT) for i in view)
+            step = max(1, camera.width // TABLE_WIDTH)
+            rgb, depth_m = (image[::step, ::step] for image in view)
+            small = Camera(depth_m.shape[1], depth_m.shape[0], *(value / step for value in camera.intrinsics))
             solid = (depth_m > 0) & (depth_m < np.inf)
             points = transform(T_world_camera, small.unproject(np.where(solid, depth_m, 0)))
             sightings.append(Sighting(small, T_world_camera, rgb, depth_m, points, ~solid, ~solid, solid))

@@ -7,7 +7,7 @@ import trimesh
 from scipy.spatial import KDTree
 
 from physeval_model.evaluation.judges.evidence import Evidence
-from physeval_model.evaluation.judges.shapes import Points
+from physeval_model.evaluation.judges.shapes import Hull, Points
 from physeval_model.geometry.poses import invert, transform
 from physeval_model.robot.robot import Robot
 
@@ -28,7 +28,13 @@ def finger_gaps_m(evidence: Evidence, points: Points) -> dict[str, list[float]]:
 
 
 def is_touched(evidence: Evidence, points: Points) -> bool:
-    return any(min(gaps_m) < TOUCH_M for gaps_m in finger_gaps_m(evidence, points).values())
+    """The thing is taken to be convex, since a finger hides the very place where it presses."""
+    fingers = np.concatenate(
+        [np.empty((0, 3))]
+        + [transform(evidence.Ts_world_link[link], tree.data[::4]) for link, tree in _surfaces(evidence.robot).items()]
+    )
+    near = fingers[((fingers > points.min(axis=0) - TOUCH_M) & (fingers < points.max(axis=0) + TOUCH_M)).all(axis=1)]
+    return bool(len(near) and Hull(points).outside_m(near).min() < TOUCH_M)
 
 
 @functools.lru_cache(maxsize=16)

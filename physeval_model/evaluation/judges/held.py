@@ -4,13 +4,16 @@ import numpy as np
 
 from physeval_model.errors import InputError
 from physeval_model.evaluation.judges.evidence import Evidence
-from physeval_model.evaluation.judges.fingers import TOUCH_M, finger_gaps_m
+from physeval_model.evaluation.judges.fingers import finger_gaps_m
 from physeval_model.evaluation.judges.shapes import box_around
 from physeval_model.evaluation.judges.verdict import Verdict, cm, failure, nearness, success
 from physeval_model.tasks import Held
 
 GRIP_M = 0.004
 """More than a touch, because a finger hides the very place where it presses."""
+CLEAR_M = 0.0015
+EDGE_M = 0.001
+"""The last pixels of a thing stop about this far short of its edge."""
 
 
 def judge_held(evidence: Evidence, goal: Held) -> Verdict:
@@ -22,11 +25,11 @@ def judge_held(evidence: Evidence, goal: Held) -> Verdict:
             f"Its grippers: {', '.join(tips) or 'none'}."
         )
     thing = evidence.thing(goal.thing)
-    height_m = max(float(evidence.table.heights(box_around(thing).corners).min()), 0.0)
+    height_m = max(float(evidence.table.heights(box_around(thing).corners).min()) - EDGE_M, 0.0)
     faults, progress = [], [min(height_m / goal.height_m, 1)]
     for name, gaps_m in finger_gaps_m(evidence, thing).items():
         if name not in goal.by:
-            if min(gaps_m) < TOUCH_M:
+            if min(gaps_m) < CLEAR_M:
                 faults.append(f"{name} has not let go of it")
         elif max(gaps_m) < GRIP_M:
             progress.append(1)

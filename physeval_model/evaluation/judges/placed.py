@@ -10,20 +10,27 @@ from physeval_model.tasks import Placed
 
 RIM_M = 0.018
 """A thing may rest this far below the highest point of what carries it."""
-HOVER_M = 0.015
+HOVER_M = 0.017
+LEVEL_M = 0.004
 
 
 def judge_placed(evidence: Evidence, goal: Placed) -> Verdict:
     thing, target = evidence.thing(goal.thing), evidence.thing(goal.target)
-    distance_m = circle_around(target).distance_m(circle_around(thing).middle)
+    (middle, radius_m), (bottom_m, top_m) = circle_around(thing), np.percentile(thing[:, 2], (0.5, 99))
+    support_m = np.percentile(target[:, 2], 98)
+    gap_m = bottom_m - support_m
+    touched = is_touched(evidence, np.vstack([thing, np.minimum(thing, (np.inf, np.inf, support_m))]))
+    overlaps = np.linalg.norm(target[:, :2] - middle, axis=1).min() < radius_m
+    if goal.relation == "onto" and overlaps and abs(gap_m) < LEVEL_M and not touched:
+        # What carries a thing reaches under its middle, where no camera sees it.
+        target = np.vstack([target, (*middle, support_m)])
+    distance_m = circle_around(target).distance_m(middle)
     where = f"The {goal.thing} thing is {cm(distance_m)} from the middle of the {goal.target} one"
     progress = nearness(distance_m - goal.tolerance_m)
     if distance_m > goal.tolerance_m:
         return failure(progress, f"{where}; the goal allows {cm(goal.tolerance_m)}.")
-    if is_touched(evidence, thing):
+    if touched:
         return failure(progress, f"{where}, but the robot has not let go of it.")
-    bottom_m, top_m = np.percentile(thing[:, 2], (0.5, 99))
-    gap_m = bottom_m - np.percentile(target[:, 2], 98)
     if gap_m < -RIM_M:
         return failure(progress, f"{where}, but not on top of it.")
     # Seen from straight above, a thing shows no side, and so nothing of where it ends.

@@ -5,13 +5,17 @@ from typing import NamedTuple, TypeAlias
 
 import cv2
 import numpy as np
+import trimesh
 from jaxtyping import Float
+from scipy.spatial import ConvexHull
 
 Points: TypeAlias = Float[np.ndarray, "point 3"]
 
 FACE_TRIES, FACE_POINTS = 96, 400
 FACE_THICKNESS_M = 0.0015
 STRAY_PERCENT = 0.2
+HULL_DIRECTIONS = trimesh.creation.icosphere(2).vertices.view(np.ndarray)
+"""Only the furthest point in each of these goes into a hull."""
 
 
 class Circle(NamedTuple):
@@ -31,6 +35,19 @@ class Box(NamedTuple):
     @property
     def corners(self) -> Points:
         return self.middle + np.array(list(itertools.product((-0.5, 0.5), repeat=3))) * self.size_m @ self.axes
+
+
+class Hull:
+    """The convex hull."""
+
+    def __init__(self, points: Points) -> None:
+        sample = points[np.unique((HULL_DIRECTIONS @ points.T).argmax(axis=1))]
+        # What is seen may be flat, or a single point.
+        self._planes = ConvexHull(np.vstack([sample, sample[0] + 1e-4 * np.eye(3)]), qhull_options="QJ").equations
+
+    def outside_m(self, points: Points) -> Float[np.ndarray, " point"]:
+        """Negative inside. Beyond an edge, it is less than the distance."""
+        return (points @ self._planes[:, :3].T + self._planes[:, 3]).max(axis=1)
 
 
 def circle_around(points: Points) -> Circle:
