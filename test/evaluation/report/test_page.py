@@ -81,9 +81,9 @@ def test_a_correction_outlives_a_reload_and_is_saved_with_earlier_labels(page, s
     page.get_by_role("dialog").get_by_role("button", name="Success").click()
     page.reload()
     expect(cell(page, "a, s1 #1: success, labelled")).to_be_visible()
-    expect(page.get_by_role("status")).to_have_text("1 new label, not saved.")
+    expect(page.locator("body > .saving strong")).to_have_text("1 new label, not saved.")
     assert verdicts(saved(page)) == {("a", "s1", 1): (True, None), ("b", "s1", 0): (True, 80)}
-    expect(page.get_by_role("status")).to_have_text("1 new label, saved.")
+    expect(page.locator("body > .saving strong")).to_have_text("1 new label, saved.")
 
     show([study[0].model_copy(update={"steps": 99}), *study[1:]])
     expect(cell(page, "a, s1 #1: failure")).to_be_visible()

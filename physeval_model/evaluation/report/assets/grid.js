@@ -35,11 +35,14 @@ class Grid {
         this.#draw();
       });
     }
-    table.addEventListener("click", ({ target: { dataset } }) => {
-      if (!dataset.row) return;
-      this.#select(Number(dataset.row), Number(dataset.column));
-      open(this);
-    });
+    // Safari does not focus a button that is clicked.
+    for (const type of ["focusin", "click"]) {
+      table.addEventListener(type, ({ target: { dataset } }) => {
+        if (!dataset.row) return;
+        this.#select(Number(dataset.row), Number(dataset.column));
+        if (type === "click") open(this);
+      });
+    }
     table.addEventListener("keydown", (event) => {
       if (!(event.key in ARROWS) || event.altKey || event.metaKey) return;
       event.preventDefault();
