@@ -125,7 +125,7 @@ def _sheets(path: Path) -> dict[str, str]:
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path, MOST_WORKBOOK_BYTES)))
         for name in workbook.sheet_names:
             text = io.StringIO()
-            rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+            rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
             # A workbook holds the start that was typed as 3 as 3.0.
             csv.writer(text, delimiter="\t").writerows(
                 [f"{cell:.15g}" if isinstance(cell, float) else cell for cell in row] for row in rows

@@ -18,11 +18,12 @@ SYNONYMS = {
     "hardware_trials": "hardware_episodes",
     "imagined_episodes": "predicted_episodes",
 }
-DECORATION = re.compile(r"(_name|(_success)?(_rate)?)(_?[(\[].*[)\]]|_?%|_percent|_pct)?:?$")
+DECORATION = re.compile(r"(_name|(_success)?(_rate)?)(_?[(\[].*[)\]]|_?%|_percent|_pct)?[:?]?$")
 PERCENT = re.compile(r"%|percent|pct|\b100\b", re.IGNORECASE)
 BLANK = {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "none", "null"}
 MISREAD = re.compile(r"['=+\-@#\t\r\n]")
 """A spreadsheet takes a cell that begins so for a formula, or our reader for a comment or an escape."""
+CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,8 @@ class Row:
             raise self.fault(column, "which every row needs")
         if "\ufffd" in self.cells[column]:
             raise self.fault(column, "which is not UTF-8. Save the file as CSV UTF-8")
+        if CONTROL.search(self.cells[column]):
+            raise self.fault(column, "which has a control character in it")
         return self.text(column)
 
     def count(self, column: str, least: int) -> int:

@@ -1,6 +1,7 @@
 """Outcomes as a table, one episode to a row: labels, hardware trials and a study's results."""
 
 import csv
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -23,10 +24,13 @@ VERDICTS = {
 def read_labels(path: Path) -> list[Outcome]:
     """A row whose success is empty or `error` has no verdict: its outcome's `success` is None."""
     _, rows = read_rows(path, ("task", "policy", "start", "success"), ("repeat", "score", "reason"))
+    # pandas saves whole numbers so, once their column has had a gap.
+    floats = all(re.fullmatch(r"\d+\.0", row.cells["start"]) for row in rows)
     outcomes = []
     lines: dict[tuple[str, str, str, int], int] = {}
     for row in rows:
         task, policy, start = map(row.name, ("task", "policy", "start"))
+        start = start.removesuffix(".0") if floats else start
         repeat = 0 if row.blank("repeat") else row.count("repeat", least=0)
         if (earlier := lines.setdefault((task, policy, start, repeat), row.line)) != row.line:
             raise InputError(

@@ -3,8 +3,8 @@
 from typing import Any
 
 from physeval_model.evaluation.closed_loop.figures import CAUSES, PAPER_STARTS
-from physeval_model.evaluation.statistics.text import _table as text_table
 from physeval_model.evaluation.statistics.wording import number, percent, span
+from physeval_model.evaluation.statistics.wording import table as text_table
 
 
 def as_text(report: dict[str, Any]) -> str:

@@ -33,12 +33,15 @@ class Sample:
     variance: float
     size: float
     lowest: float = 0.0
+    seen: tuple[float, float] = (0.0, 1.0)
+    """The least and the greatest of them."""
 
     @classmethod
     def of(cls, by_task: ByTask, lowest: float = 0.0) -> "Sample":
-        mean, squares = macro_mean(by_task), weights(by_task) ** 2
-        variance = np.average((np.concatenate(by_task) - mean) ** 2, weights=squares)
-        return cls(mean, min(float(variance), (mean - lowest) * (1 - mean)), 1 / float(squares.sum()), lowest)
+        values, squares = np.concatenate(by_task), weights(by_task) ** 2
+        mean, least, most = macro_mean(by_task), round(float(values.min()), DIGITS), round(float(values.max()), DIGITS)
+        variance = min(float(np.average((values - mean) ** 2, weights=squares)), (mean - least) * (most - mean))
+        return cls(mean, variance, 1 / float(squares.sum()), lowest, (least, most))
 
     @classmethod
     def of_trials(cls, rate: float, trials: float) -> "Sample":
@@ -52,17 +55,17 @@ class Sample:
     def _limit(self, unseen: float, quantile: float) -> float:
         # A quantile of the Dirichlet-weighted mean of the sample and one more value at the end of the range, through
         # the beta distribution of the same two moments. That value keeps the interval wide when all others are equal.
-        span, share = 1 - self.lowest, 1 / (self.size + 1)
-        mean = (self.mean + share * (unseen - self.mean) - self.lowest) / span
-        spread = (1 - share) * (self.variance + share * (unseen - self.mean) ** 2) / span**2
-        if spread == 0:
+        least, most, share = min(self.seen[0], unseen), max(self.seen[1], unseen), 1 / (self.size + 1)
+        mean = self.mean + share * (unseen - self.mean)
+        variance = (1 - share) * (self.variance + share * (unseen - self.mean) ** 2) / (self.size + 2)
+        if not least < mean < most:
             return unseen
-        concentration = mean * (1 - mean) / spread * (self.size + 2) - 1
-        return self.lowest + span * float(betaincinv(mean * concentration, (1 - mean) * concentration, quantile))
+        scale = ((mean - least) * (most - mean) / variance - 1) / (most - least)
+        return least + (most - least) * float(betaincinv((mean - least) * scale, (most - mean) * scale, quantile))
 
 
-def corrected(imagined: ByTask, residuals: ByTask) -> Estimate:
-    """Prediction-powered: the imagined rate, plus the mean of hardware less imagined on the starts that have both."""
+def corrected(imagined: ByTask, hardware: ByTask, residuals: ByTask) -> Estimate:
+    """Prediction-powered. `hardware` and `residuals` (hardware less imagined) hold the starts that have both."""
     everywhere, bias = Sample.of(imagined), Sample.of(residuals, lowest=-1)
     value = round(min(max(everywhere.mean + bias.mean, 0), 1), DIGITS)
     # The error has two independent parts: that of running the robot on every start, and that of running it on some.
@@ -70,7 +73,10 @@ def corrected(imagined: ByTask, residuals: ByTask) -> Estimate:
     untried = np.sqrt(max(1 - bias.size / everywhere.size, 0))
     below = np.hypot(value - full.low, untried * (bias.mean - correction.low))
     above = np.hypot(full.high - value, untried * (correction.high - bias.mean))
-    return Estimate(value=value, low=max(value - below, 0), high=min(value + above, 1))
+    # With few trials or a poor model, the trials alone say more. Both intervals are wide enough to allow taking both.
+    alone = Sample.of(hardware).estimate()
+    low, high = max(value - below, alone.low), min(value + above, alone.high)
+    return Estimate(value=value, low=min(low, value), high=max(high, value))
 
 
 def bootstrap(by_task: Sequence[Sequence[Sequence[float]]], seed: int = 0) -> Estimate:

@@ -31,7 +31,8 @@ def _standing(imagined: Results, hardware: Results, tasks: Sequence[str], policy
     episodes, attempted = sum(map(len, judged)), sum(len(imagined.group(task, policy)) for task in tasks)
     rates = [values(imagined.rates(task, policy)) for task in tasks]
     scores = [np.array([outcome.score for outcome in own if outcome.score is not None]) for own in judged]
-    residuals = [differences(hardware.rates(task, policy), imagined.rates(task, policy)) for task in tasks]
+    sides = [(hardware.rates(task, policy), imagined.rates(task, policy)) for task in tasks]
+    tried = [np.array([real[start] for start in real if start in predicted]) for real, predicted in sides]
     return Standing(
         policy=policy,
         rank=None,
@@ -44,8 +45,8 @@ def _standing(imagined: Results, hardware: Results, tasks: Sequence[str], policy
         at_worst=macro_mean([imagined.filled(task, policy, False) for task in tasks]),
         at_best=macro_mean([imagined.filled(task, policy, True) for task in tasks]),
         hardware_episodes=sum(len(hardware.judged(task, policy)) for task in tasks),
-        hardware=_rate([values(hardware.rates(task, policy)) for task in tasks]),
-        corrected=corrected(rates, residuals) if _complete(residuals) else None,
+        hardware=_rate([values(real) for real, _ in sides]),
+        corrected=corrected(rates, tried, [differences(*both) for both in sides]) if _complete(tried) else None,
     )
 
 

@@ -1,6 +1,6 @@
 """The statistics, for a terminal."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from physeval_model.evaluation.statistics.figures import Agreement, Fidelity, Ranking, RateTable, Summary, TaskFidelity
 from physeval_model.evaluation.statistics.wording import (
@@ -10,6 +10,7 @@ from physeval_model.evaluation.statistics.wording import (
     number,
     percent,
     span,
+    table,
     with_interval,
 )
 
@@ -40,7 +41,7 @@ def rate_table_text(figures: RateTable) -> str:
         f"{task}: {listed(names)} {'are too close to call' if len(names) > 1 else 'is ahead'} in prediction."
         for task, names in figures.shortlists.items()
     ]
-    return "\n\n".join(filter(None, [_table(rows), _fidelity(figures), "\n".join(calls), "\n".join(figures.notes)]))
+    return "\n\n".join(filter(None, [table(rows), _fidelity(figures), "\n".join(calls), "\n".join(figures.notes)]))
 
 
 def _fidelity(fidelity: Fidelity) -> str:
@@ -49,7 +50,7 @@ def _fidelity(fidelity: Fidelity) -> str:
         r = number(task.pearson, ".4f") + span(task.pearson_interval, scale=1, form=".2f")
         rows.append([name, r, *_order(task), ", ".join(task.picked), _points(task.regret)])
     rows.append(["All tasks", number(fidelity.pearson, ".4f"), *_order(fidelity), "", ""])
-    lines = ["Predicted against hardware", _table(rows)]
+    lines = ["Predicted against hardware", table(rows)]
     if fidelity.ranked_tasks:
         lines.append(
             f"The best policy was picked on {fidelity.hits} of {counted(fidelity.ranked_tasks, 'task')}, "
@@ -62,7 +63,7 @@ def _fidelity(fidelity: Fidelity) -> str:
     if fidelity.episodes:
         rows = [["Task", "Episodes", "Agreement", "Constant answer", "False successes", "False failures"]]
         rows += [[name, *_agreement(task.episodes)] for name, task in fidelity.tasks.items() if task.episodes]
-        lines += ["", _table([*rows, ["All tasks", *_agreement(fidelity.episodes)]])]
+        lines += ["", table([*rows, ["All tasks", *_agreement(fidelity.episodes)]])]
     return "\n".join(lines)
 
 
@@ -72,7 +73,7 @@ def _standings(ranking: Ranking) -> str:
     for one in ranking.standings:
         imagined = [with_interval(one.rate), number(one.score, ".1f"), str(one.episodes), str(one.errors)]
         rows.append([str(one.rank or "-"), one.policy, *imagined, *map(with_interval, (one.hardware, one.corrected))])
-    return _table([row[:columns] for row in rows])
+    return table([row[:columns] for row in rows])
 
 
 def _by_task(summary: Summary) -> str:
@@ -81,7 +82,7 @@ def _by_task(summary: Summary) -> str:
     for name, ranking in summary.tasks.items():
         rates = {one.policy: percent(one.rate.value if one.rate else None) for one in ranking.standings}
         rows.append([name, *(rates[policy] for policy in policies), ranking.winner or "-"])
-    return _table(rows)
+    return table(rows)
 
 
 def _order(figures: Fidelity | TaskFidelity) -> list[str]:
@@ -96,8 +97,3 @@ def _agreement(episodes: Agreement) -> Iterator[str]:
     yield from (str(episodes.pairs), with_interval(episodes.agreement), percent(episodes.majority))
     yield f"{episodes.false_successes} of {episodes.hardware_failures}"
     yield f"{episodes.false_failures} of {episodes.hardware_successes}"
-
-
-def _table(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
