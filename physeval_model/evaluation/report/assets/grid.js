@@ -35,17 +35,16 @@ class Grid {
         this.#draw();
       });
     }
-    // Safari does not focus a button that is clicked.
-    for (const type of ["focusin", "click"]) {
-      table.addEventListener(type, ({ target: { dataset } }) => {
-        if (!dataset.row) return;
-        this.#select(Number(dataset.row), Number(dataset.column));
-        if (type === "click") open(this);
-      });
-    }
+    const selectCell = ({ dataset }) => this.#select(Number(dataset.row), Number(dataset.column));
+    table.addEventListener("click", ({ target }) => {
+      if (!target.matches("button")) return;
+      selectCell(target);
+      open(this);
+    });
     table.addEventListener("keydown", (event) => {
       if (!(event.key in ARROWS) || event.altKey || event.metaKey) return;
       event.preventDefault();
+      selectCell(event.target);
       this.move(...ARROWS[event.key]);
       this.focus();
     });
