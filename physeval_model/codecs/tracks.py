@@ -32,7 +32,7 @@ def follow_tracks(scene: Scene, episode: Episode, path: Path) -> Float[np.ndarra
         return None
     poses = (episode.tracks @ invert(first))[:, apart_m.argmin(axis=1)] @ scene.Ts_world_part
     # A ball's middle is a little off the true one, and must not wobble as the ball rolls.
-    balls = np.array([part.is_ball for part in scene.parts])
-    shifts = (episode.tracks - first)[:, apart_m.argmin(axis=1), :3, 3]
-    poses[:, balls, :3, 3] = (scene.Ts_world_part[:, :3, 3] + shifts)[:, balls]
+    balls = np.array([part.is_ball for part in scene.parts])[:, None]
+    shifted = scene.Ts_world_part[:, :3, 3] + (episode.tracks - first)[..., :3, 3][:, apart_m.argmin(axis=1)]
+    poses[..., :3, 3] = np.where(balls, shifted, poses[..., :3, 3])
     return np.where((apart_m.min(axis=1) < MATCH_M)[:, None, None], poses, scene.Ts_world_part)

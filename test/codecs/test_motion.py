@@ -14,10 +14,10 @@ from physeval_model.codecs.motion.state import attempt
 from physeval_model.recordings.episode import find_episodes
 
 
-@pytest.fixture(scope="module")
-def shelf(tmp_path_factory):
+@pytest.fixture(scope="module", params=["place", "handover", "pour"])
+def shelf(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("episodes")
-    collect(out=folder, episodes=6, attempts=6, workers=1)
+    collect(out=folder, episodes=6, attempts=6, tasks=[request.param], workers=1)
     return MotionCodec(2).study(find_episodes(folder), tmp_path_factory.mktemp("cache")).shelves[0]
 
 
@@ -41,9 +41,17 @@ def test_true_latents_decode_to_the_next_moment(shelf, mirror):
     assert tuple(x.shape[-1] for x in (truth, *encoded.tokens[:3])) == MotionCodec.channels
     assert (truth[..., latent.PART_GATE].sum(dim=(0, 1))[[latent.STILL, latent.HELD, latent.LOOSE]] > 0).all()
     assert np.abs(after.Ts_world_part - then.Ts_world_part)[..., :3, 3].max() < 0.003
-    assert np.abs(after.Ts_world_part - then.Ts_world_part)[..., :3, :3].max() < 0.03
+    turns = shelf.shapes.levers[after.shapes] > 0
+    assert np.abs(after.Ts_world_part - then.Ts_world_part)[turns][..., :3, :3].max() < 0.03
     assert np.abs(after.joints - then.joints)[:, shelf.hands.openings].max() < 0.001
     assert np.abs(shelf.robot.tool_poses(after.Ts_world_link) - then.Ts_world_tool)[..., :3, 3].max() < 0.003
+
+
+def test_one_crop_speaks_for_each_part_however_many_show_it(shelf):
+    crops = one_stride(shelf, None)[0].crops
+    rows = np.broadcast_to(crops.rows[:, None], crops.parts.shape)
+    shown, decided = (sorted(zip(rows[at], crops.parts[at], strict=True)) for at in (crops.parts >= 0, crops.decides))
+    assert decided == sorted(set(shown))
 
 
 def test_a_true_latent_costs_nothing_and_another_does(shelf):

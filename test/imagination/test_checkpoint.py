@@ -1,3 +1,6 @@
+import json
+from pathlib import Path
+
 import pytest
 import torch
 from safetensors.torch import save_file
@@ -5,6 +8,7 @@ from safetensors.torch import save_file
 from physeval_model.errors import InputError
 from physeval_model.imagination.checkpoint import MODEL_FILE, Model, load_model, model_path, save_model
 from physeval_model.imagination.config import PRESETS
+from physeval_model.tokens import Tokens
 
 
 def test_the_shipped_model_is_trained_and_small():
@@ -20,6 +24,16 @@ def test_a_saved_model_comes_back(tmp_path):
     again = load_model(tmp_path)
     assert again.card == model.card
     assert all(map(torch.equal, again.network.parameters(), model.network.parameters()))
+
+
+def test_a_checkpoint_of_format_1_predicts_as_it_did():
+    folder = Path(__file__).parents[1] / "released" / "checkpoint_1"
+    model = load_model(folder)
+    reference, motion, contact = (torch.arange(24.0 * count).sin().reshape(1, 24, count) for count in (43, 28, 147))
+    contact = torch.nn.functional.pad(contact, (0, model.codec.channels.contact - 147), value=1.0)
+    tokens = Tokens(reference, motion, contact, torch.zeros(24, 3, dtype=int))
+    prediction = model.network(torch.zeros(1, 24, 30), torch.ones(1, 1), tokens)[0, 0]
+    assert prediction.tolist() == pytest.approx(json.loads((folder / "prediction.json").read_text()), abs=1e-4)
 
 
 def test_what_is_no_trained_checkpoint_is_refused_by_name(tmp_path):

@@ -10,14 +10,16 @@ from physeval_model.recordings.start import read_start
 from physeval_model.scene.filling import fill
 from physeval_model.scene.painter import Painter
 from physeval_model.scene.scene import reconstruct
+from physeval_model.scene.shapes import find_shapes
 from physeval_model.scene.solids import close_solid
+from physeval_model.tasks import TASK_NAMES
 from physeval_model.twin.layout import read_layout
 from physeval_model.twin.starts import make_start, photographed
 from physeval_model.twin.world import TwinWorld
 
 
 @pytest.mark.parametrize("noisy", [False, True])
-@pytest.mark.parametrize("task", ["place", "stack", "push"])
+@pytest.mark.parametrize("task", TASK_NAMES)
 def test_each_object_becomes_a_part_of_its_size(robot, task, noisy):
     start = make_start(robot, task, 5)
     scene = reconstruct(robot, photographed(robot, start, np.random.default_rng(0)) if noisy else start)
@@ -25,9 +27,14 @@ def test_each_object_becomes_a_part_of_its_size(robot, task, noisy):
     assert len(scene.parts) == len(bodies)
     np.testing.assert_allclose(scene.plane, (0, 0, 1, 0), atol=5e-4)
     for body in bodies:
+        # A hole in the depth can take the end off a thin stick.
+        cut_m = 0.01 * (noisy and body.is_long)
         part = min(scene.parts, key=lambda part: np.linalg.norm(part.T_world_part[:3, 3] - body.position_m))
-        np.testing.assert_allclose(part.T_world_part[:3, 3], body.position_m, atol=0.002)
-        np.testing.assert_allclose(np.sort(np.ptp(part.mesh.vertices, axis=0)), np.sort(body.size_m), atol=0.003)
+        np.testing.assert_allclose(part.T_world_part[:3, 3], body.position_m, atol=0.002 + cut_m / 2)
+        np.testing.assert_allclose(
+            np.sort(np.ptp(part.mesh.vertices, axis=0)), np.sort(body.size_m), atol=0.003 + cut_m
+        )
+        assert part.is_ball == (body.shape == "ball")
 
 
 def test_a_scene_drawn_from_another_pose_matches_the_twin(robot):
@@ -73,6 +80,28 @@ def test_hollow_concave_and_sloping_things_keep_their_volume(height_at):
     mesh, _ = close_solid(points)
     solid = trimesh.Trimesh(mesh.vertices, mesh.faces)
     assert solid.volume == pytest.approx(points[:, 2].sum() * 0.0013**2, rel=0.1)
+
+
+def test_a_ball_is_closed_round_and_a_dome_is_not_taken_for_one():
+    def shape_of(lift_m):
+        points = from_above(lambda x, y: (lift_m + np.sqrt(np.abs(9e-4 - x * x - y * y))) * (np.hypot(x, y) < 0.03))
+        ((shape,), _) = find_shapes(points, np.full(points.shape, 99, np.uint8), np.ones_like(points), 0.001)
+        return shape
+
+    ball = shape_of(0.03)
+    assert trimesh.Trimesh(ball.mesh.vertices, ball.mesh.faces).volume == pytest.approx(4.19 * 0.03**3, rel=0.05)
+    np.testing.assert_allclose(ball.T_table_part[:3, 3], (0.3, 0, 0.03), atol=5e-4)
+    assert not shape_of(0.0).is_ball
+
+
+def test_a_bowl_keeps_its_thin_flaring_wall(robot):
+    start = read_start("bowl")
+    bowl = read_layout(start).thing("green")
+    mesh = max((part.mesh for part in reconstruct(robot, start).parts), key=lambda mesh: np.ptp(mesh.vertices))
+    (radius, _, half_height), (thickness, flare, _) = bowl.half_size_m, bowl.wall
+    base = radius - 2 * half_height * np.tan(flare)
+    volume = np.pi * (base**2 * 0.005 + (radius + base - thickness) * thickness * (2 * half_height - 0.005))
+    assert trimesh.Trimesh(mesh.vertices, mesh.faces).volume == pytest.approx(volume, rel=0.15)
 
 
 def test_filling_keeps_what_is_known_and_continues_it():

@@ -1,6 +1,7 @@
 import csv
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 import torch
@@ -20,7 +21,7 @@ RECIPE = Recipe((40, 40), batch=32, learning_rate=3e-3, rollout_chunks=4, round_
 @pytest.fixture(scope="module")
 def data(tmp_path_factory):
     folder = tmp_path_factory.mktemp("episodes")
-    collect(out=folder, episodes=8, attempts=8, workers=1)
+    collect(out=folder, episodes=8, attempts=8, tasks=["place"], workers=1)
     return folder
 
 
@@ -79,6 +80,12 @@ def test_fine_tuning_keeps_the_trunk_and_leaves_the_original(data, first_stage, 
     assert (tuned.card.steps, load_model(first_stage).card.steps) == ((40, 3), (40, 0))
     assert all(torch.equal(weight, original[name]) for name, weight in tuned.network.trunk.state_dict().items())
     assert tuned.network.context.projections[0].weight.any()
+
+
+def test_a_run_of_format_1_goes_on(data, tmp_path):
+    out = shutil.copytree(Path(__file__).parents[1] / "released" / "checkpoint_1", tmp_path / "run")
+    card = train(load_model(out).card.config, replace(RECIPE, steps=(40, 4)), data, out).card
+    assert (card.format, card.steps) == (2, (40, 4))
 
 
 def test_a_folder_with_another_run_or_a_bare_model_is_left_alone(data, out):
