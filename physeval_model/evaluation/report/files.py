@@ -15,7 +15,7 @@ from physeval_model.evaluation.tables import write_outcomes
 PAGE_FILE, JSON_FILE, CSV_FILE = "report.html", "results.json", "results.csv"
 
 
-class Results(BaseModel):
+class Stored(BaseModel):
     """All that the page is made from."""
 
     format: Literal[1] = 1
@@ -39,11 +39,11 @@ def write_report(
     if not imagined:
         raise InputError(f"Cannot write a report in {folder}: the study has no episodes.")
     summary = summarise(imagined, hardware)
-    results = Results(
+    stored = Stored(
         title=title, about=about, instructions=instructions, summary=summary, imagined=imagined, hardware=hardware
     )
     texts = {
-        JSON_FILE: results.model_dump_json(indent=1),
+        JSON_FILE: stored.model_dump_json(indent=1),
         PAGE_FILE: page_html(title, about, instructions, summary, imagined, hardware),
     }
     try:
