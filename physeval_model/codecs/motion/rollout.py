@@ -1,17 +1,18 @@
 """Running episodes with the `motion` codec, and the moments that they yield."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
 import numpy as np
-from jaxtyping import Float
+from jaxtyping import Float, Int
 
 from physeval_model.codecs.codec import Predict, Rollout
-from physeval_model.codecs.motion.decoding import decide, next_state, part_way, unhindered
+from physeval_model.codecs.motion.decoding import Decision, decide, next_state, part_way, unhindered
 from physeval_model.codecs.motion.encoding import encode
 from physeval_model.codecs.motion.patches import hand_shapes, join_shapes, part_shapes
-from physeval_model.codecs.motion.state import State, attempt
+from physeval_model.codecs.motion.state import Attempt, State, attempt
 from physeval_model.controls.images import draw_controls
 from physeval_model.geometry.proximity import Obstacles
 from physeval_model.geometry.threads import in_parallel
@@ -22,6 +23,9 @@ from physeval_model.world import Chunk, Controls, Observation, Size, Start, View
 
 UNSEEN = 1e-6
 """A change of a joint or a pose that is too small to draw again for."""
+
+Decide: TypeAlias = Callable[[State, Attempt, Int[np.ndarray, " batch"]], Decision]
+"""How a stride turns out, given the episode that each row belongs to."""
 
 
 class Stage:
@@ -80,7 +84,7 @@ class MotionRollout(Rollout):
         stages = in_parallel(lambda start: Stage(reconstruct(robot, start)), distinct.values())
         order = [list(distinct).index(id(start)) for start in starts]
         self._shapes, indices = join_shapes([part_shapes(stage.scene) for stage in stages])
-        scenes = [stages[index].scene for index in order]
+        self.scenes = scenes = [stages[index].scene for index in order]
         Ts_world_part = np.tile(np.eye(4), (len(starts), indices.shape[1], 1, 1))
         for Ts, scene in zip(Ts_world_part, scenes, strict=True):
             Ts[: len(scene.parts)] = scene.Ts_world_part
@@ -93,14 +97,19 @@ class MotionRollout(Rollout):
         self.first = list(self._latest)
 
     def advance(self, targets: Mapping[int, Chunk], predict: Predict) -> dict[int, list[Observation]]:
+        def by_network(state: State, tried: Attempt, episodes: np.ndarray) -> Decision:
+            encoded = encode(self._hands, self._shapes, state, tried)
+            if not len(encoded.frames):
+                return unhindered(state, tried)
+            return decide(self._robot, state, tried, encoded, predict(encoded.tokens, episodes[encoded.crops.rows]))
+
+        return self.advance_by(targets, by_network)
+
+    def advance_by(self, targets: Mapping[int, Chunk], decider: Decide) -> dict[int, list[Observation]]:
         robot, episodes = self._robot, np.array(list(targets))
         state = self._state.select(episodes)
         tried = attempt(robot, state, np.stack(list(targets.values())))
-        encoded = encode(self._hands, self._shapes, state, tried)
-        if len(encoded.frames):
-            decision = decide(robot, state, tried, encoded, predict(encoded.tokens, episodes[encoded.crops.rows]))
-        else:
-            decision = unhindered(state, tried)
+        decision = decider(state, tried, episodes)
         after, stride = next_state(robot, state, tried, decision), tried.servo_path.shape[1]
         self._state.overwrite(episodes, after)
 
