@@ -17,7 +17,8 @@ LEAST_SIZE_M = 0.008
 MOST_THINGS = 32
 REACH = 0.75
 """All of a thing is within this many of its heights from its middle."""
-HIDING_SHARE = 0.05
+HIDING_SHARE = 0.2
+"""Of a vessel. With less of it hidden, a thing that is not seen is more likely elsewhere."""
 FLOOR_SHARE = 0.6
 """Of a vessel's radius."""
 

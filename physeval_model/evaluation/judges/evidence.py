@@ -24,6 +24,8 @@ STEP_M, STEP_PIXELS = 0.006, 8
 GLANCE_WIDTH = 320
 """A first look at about this width says where a colour is worth looking for."""
 TABLE_WIDTH = 160
+SPECK_SHARE, SPECK_M = 0.1, 0.015
+"""A patch this much smaller than the largest, and this far from the rest, is a stain or a reflection."""
 
 
 class Unseen(Exception):
@@ -37,7 +39,8 @@ class Evidence:
         if np.shape(joints) != (len(robot.joint_names),) or not np.isfinite(joints).all():
             names = ", ".join(robot.joint_names)
             raise InputError(f"The judge needs a finite position for each of {names}, not {joints}.")
-        self.robot, self.Ts_world_link = robot, robot.link_poses(np.asarray(joints, float))
+        self.robot, self.joints = robot, np.asarray(joints, float)
+        self.Ts_world_link = robot.link_poses(self.joints)
         self._views: list[tuple[Camera, np.ndarray, View]] = []
         for name, view in views.items():
             if (shape := view.depth_m.shape) != view.rgb.shape[:2]:
@@ -53,9 +56,12 @@ class Evidence:
         """The surface of the largest thing of this colour."""
         patches = self._patches(colour)
         # What is in front may cut a thing into several patches; those far from the largest are something else.
-        _, largest = max(patches, key=lambda patch: patch[0])
+        largest_m2, largest = max(patches, key=lambda patch: patch[0])
         middle, reach_m = np.median(largest, axis=0), np.ptp(largest, axis=0).max() + 0.05
-        return np.concatenate([p for _, p in patches if np.linalg.norm(p - middle, axis=1).min() < reach_m])
+        near = [(area_m2, p) for area_m2, p in patches if np.linalg.norm(p - middle, axis=1).min() < reach_m]
+        body = np.concatenate([points for area_m2, points in near if area_m2 >= SPECK_SHARE * largest_m2])
+        low, high = body.min(axis=0) - SPECK_M, body.max(axis=0) + SPECK_M
+        return np.concatenate([points for _, points in near if ((points > low) & (points < high)).all(axis=1).any()])
 
     def hidden(self, spots: Points) -> Bool[np.ndarray, " point"]:
         """Whether no camera has a clear line to each spot."""

@@ -13,7 +13,7 @@ from physeval_model.robot.robot import Robot
 
 TOUCH_M = 0.002
 SAMPLE_AREA_M2 = 1e-6
-NEAR_M = 0.005
+NEAR_M = 0.006
 
 
 def finger_gaps_m(evidence: Evidence, points: Points) -> dict[str, list[float]]:

@@ -10,7 +10,7 @@ from physeval_model.tasks import Placed
 
 RIM_M = 0.018
 """A thing may rest this far below the highest point of what carries it."""
-HOVER_M = 0.017
+HOVER_M = 0.012
 LEVEL_M = 0.004
 
 
@@ -33,7 +33,8 @@ def judge_placed(evidence: Evidence, goal: Placed) -> Verdict:
         return failure(progress, f"{where}, but the robot has not let go of it.")
     if gap_m < -RIM_M:
         return failure(progress, f"{where}, but not on top of it.")
-    # Seen from straight above, a thing shows no side, and so nothing of where it ends.
-    if gap_m > HOVER_M and top_m - bottom_m > HOVER_M:
+    # Where the sides of a thing are hidden, it seems to end higher than it does.
+    beneath = np.column_stack([(thing[:, :2] + middle) / 2, np.full(len(thing), support_m + gap_m / 2)])
+    if gap_m > HOVER_M and (min(gap_m, top_m - bottom_m) > 2 * HOVER_M or not evidence.hidden(beneath).all()):
         return failure(progress, f"{where}, but {cm(gap_m)} above it.")
     return success(f"{where}.")
