@@ -4,10 +4,10 @@ from collections.abc import Callable, Generator
 from typing import Literal, TypeAlias, get_args
 
 from physeval_model.errors import InputError
-from physeval_model.policies import skills
 from physeval_model.policies.playback import Playback
 from physeval_model.policies.policy import Policy
 from physeval_model.policies.settings import Settings
+from physeval_model.policies.skills import carrying, holding, pouring, pushing, skill_for
 from physeval_model.policies.skills.performer import Performer
 from physeval_model.robot.robot import Robot
 from physeval_model.tasks import Held, Task, read_task
@@ -19,13 +19,13 @@ Level: TypeAlias = Literal["coarse", "medium", "fine"]
 
 LEVELS: tuple[Level, ...] = get_args(Level)
 SPREADS_MM: dict[Callable, tuple[float, float, float]] = {
-    skills.place: (20, 13, 7),
-    skills.drop: (20, 13, 7),
-    skills.pour: (20, 13, 7),
-    skills.push: (20, 13, 7),
-    skills.topple: (30, 20, 10),
-    skills.hand_over: (25, 17, 10),
-    skills.lift: (25, 17, 10),
+    carrying.place: (20, 12.5, 7.5),
+    carrying.drop: (21, 13, 7.5),
+    pouring.pour: (31, 19.5, 11),
+    pushing.push: (25, 15.5, 10),
+    pushing.topple: (52, 31, 17),
+    holding.hand_over: (24.5, 16.5, 9.5),
+    holding.lift: (32, 20.5, 11),
 }
 """For each level. They are set so that about 30%, 65% and 95% of episodes succeed in the twin."""
 
@@ -38,7 +38,7 @@ class PerceiveAndPlan(Policy):
     ) -> None:
         self._robot, self._goal = robot, read_task(task).goal
         self._settings, self._say = settings or Settings(), say or (lambda _: None)
-        self._skill = skills.skill_for(self._goal)
+        self._skill = skill_for(self._goal)
         heads = [name for name, mounted in robot.cameras.items() if mounted.fixed]
         if not heads or not robot.grippers:
             raise InputError(
@@ -78,7 +78,7 @@ def at_level(level: Level, robot: Robot, task: str | Task, seed: int) -> Policy:
     if level not in LEVELS:
         raise InputError(f"The planner has no level '{level}'. Its levels: {', '.join(LEVELS)}.")
     task = read_task(task)
-    spread_m = SPREADS_MM[skills.skill_for(task.goal).moves][LEVELS.index(level)] / 1000
+    spread_m = SPREADS_MM[skill_for(task.goal).moves][LEVELS.index(level)] / 1000
     return PerceiveAndPlan(
         robot, task, Settings(pushes=2, spread_m=spread_m, seed=seed, view_size=(320, 240), waits=False)
     )

@@ -9,11 +9,17 @@ from physeval_model.policies.arm import Point
 HEIGHT_SHARE = 0.5
 TURN_RAD_M = 8.0
 """Errors of height and of turn, for each metre of error sideways."""
+WIDE_TARGET = 2.0
+"""A bowl, or a plate to pour on, is aimed at this much more loosely than a grasp."""
 
 
 class Slip(NamedTuple):
     shift: Point
     turn_rad: float
+
+    def release(self, looseness: float) -> Point:
+        """The shift of a hand that lets go. It stops too high, and never rams what it holds down."""
+        return np.append(looseness * self.shift[:2], abs(self.shift[2]))
 
 
 def slip(seed: int, spread_m: float, stage: int, attempt: int = 0) -> Slip:

@@ -16,11 +16,10 @@ from physeval_model.policies.skills.performer import (
     Performer,
     grasp_yaw_rad,
 )
+from physeval_model.policies.slips import WIDE_TARGET
 from physeval_model.tasks import Contained, Placed
 
 CLEARANCE_M, DROP_M = 0.05, 0.002
-BOWL_SLIP = 2.0
-"""A bowl is a wide target, and is aimed at this much more loosely than a grasp."""
 
 
 def place(performer: Performer, goal: Placed, thing: Seen, target: Seen) -> Moves[None]:
@@ -28,7 +27,7 @@ def place(performer: Performer, goal: Placed, thing: Seen, target: Seen) -> Move
 
 
 def drop(performer: Performer, goal: Contained, thing: Seen, bowl: Seen) -> Moves[None]:
-    yield from _carry(performer, goal, thing, bowl, bowl.rim_m, BOWL_SLIP)
+    yield from _carry(performer, goal, thing, bowl, bowl.rim_m, WIDE_TARGET)
 
 
 def _carry(
@@ -46,10 +45,9 @@ def _carry(
         yield arm.line([above, grasp], turn, CAREFUL_M_S)
         yield performer.close(arm)
         if performer.holds(arm):
-            x, y, z = performer.slip(1).shift
-            # It lets go too high, and never rams the thing down.
-            above_m = height_m + DROP_M + grasp[2] - thing.foot[2] + abs(z)
-            yield from _put(performer, arm, turn, target.foot + np.array([looseness * x, looseness * y, above_m]))
+            above_m = height_m + DROP_M + grasp[2] - thing.foot[2]
+            release = target.foot + above_m * UP + performer.slip(1).release(looseness)
+            yield from _put(performer, arm, turn, release)
             break
         yield arm.line([above], turn, CARRY_M_S)
     yield arm.go_home(HOME_S)

@@ -25,7 +25,7 @@ INSET_M, DEPTH_SHARE = 0.032, 0.65
 """How far inside the end the fingertips go, and how far down the thing's side."""
 SPARE_HEIGHT_M = 0.03
 MEETING_AHEAD_M, MEETING_HEIGHT_M = 0.2, 0.09
-LIFT_M_S = 0.12
+LIFT_M_S, STEADY_S = 0.12, 0.2
 
 
 class End(NamedTuple):
@@ -40,6 +40,7 @@ def lift(performer: Performer, goal: Held, bar: Seen) -> Moves[None]:
     if (yield from _take(performer, goal, bar, {arm: _end(bar, arm.outwards_rad(bar.foot)) for arm in arms})):
         rise = max(goal.height_m + SPARE_HEIGHT_M + performer.slip(len(performer.arms)).shift[2], 0) * UP
         yield [arm.line([arm.tip + rise], arm.turn, LIFT_M_S) for arm in arms]
+        yield [arm.wait(STEADY_S) for arm in arms]
 
 
 def hand_over(performer: Performer, goal: Held, stick: Seen) -> Moves[None]:
@@ -70,7 +71,7 @@ def _take(performer: Performer, goal: Held, thing: Seen, expected: Mapping[Arm, 
     """Each arm looks at its end and grasps it, and tries again if it misses. Returns whether all hold."""
     ends = dict(expected)
     for attempt in range(performer.settings.grasps):
-        yield [_hover(arm, end) for arm, end in ends.items()]
+        yield [_hover(arm, end, HOVER_S / 3 if attempt else HOVER_S) for arm, end in ends.items()]
         descents = {}
         for arm, end in ends.items():
             if seen := performer.look_from_wrist(arm, goal.thing):
@@ -92,6 +93,6 @@ def _end(thing: Seen, heading_rad: float) -> End:
     return End(*thing.end(heading_rad, INSET_M))
 
 
-def _hover(arm: Arm, end: End) -> Move:
+def _hover(arm: Arm, end: End, seconds: float) -> Move:
     turn = hand_turn(end.yaw_rad, PITCH_RAD, end.yaw_rad)
-    return arm.swing(end.top - HOVER_M * turn[:, 2], turn, arm.widest_m, HOVER_S)
+    return arm.swing(end.top - HOVER_M * turn[:, 2], turn, arm.widest_m, seconds)

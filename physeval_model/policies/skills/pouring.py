@@ -6,6 +6,7 @@ from scipy.spatial.transform import Rotation
 from physeval_model.policies.arm import UP, Arm
 from physeval_model.policies.sight import Seen
 from physeval_model.policies.skills.performer import CAREFUL_M_S, CARRY_M_S, HOME_S, Moves, Performer
+from physeval_model.policies.slips import WIDE_TARGET
 from physeval_model.robot.moves import hand_turn, level
 from physeval_model.tasks import Contained
 
@@ -13,11 +14,11 @@ PITCH_RAD, ROLL_RAD = np.radians(66), np.radians(140)
 PAST_MIDDLE_M = 0.014
 """Of the fingertips, so that the pads and not their ends hold the cup."""
 LIFT_M, POUR_HEIGHT_M = 0.05, 0.066
+HAND_GAP_M = 0.005
+"""A level hand needs this much more room above the table."""
 FLIGHT_M = 0.035
 """Things leave at the lip, and fly on a little."""
 ROLL_S, DRAIN_S = 1.3, 0.4
-GRASP_SLIP, PLATE_SLIP = 0.5, 2.0
-"""A cup barely fits between the fingers, and a plate is a wide target."""
 
 
 def pour(performer: Performer, goal: Contained, cup: Seen, target: Seen) -> Moves[None]:
@@ -28,8 +29,7 @@ def pour(performer: Performer, goal: Contained, cup: Seen, target: Seen) -> Move
             cup = yield from performer.look_closely(arm, cup, colour, PITCH_RAD)
         yaw_rad, error = arm.outwards_rad(cup.foot), performer.slip(0, attempt)
         middle = cup.foot + 0.55 * cup.rim_m * UP + PAST_MIDDLE_M * hand_turn(yaw_rad, PITCH_RAD, yaw_rad)[:, 2]
-        error = error._replace(shift=GRASP_SLIP * error.shift, turn_rad=GRASP_SLIP * error.turn_rad)
-        grasp, turn = performer.aim(middle, yaw_rad, PITCH_RAD, error, cup.foot[2] + 0.005)
+        grasp, turn = performer.aim(middle, yaw_rad, PITCH_RAD, error, cup.foot[2] + HAND_GAP_M)
         yield (descent := arm.line([grasp], turn, CAREFUL_M_S))
         yield performer.close(arm)
         if holding := performer.holds(arm):
@@ -43,14 +43,14 @@ def pour(performer: Performer, goal: Contained, cup: Seen, target: Seen) -> Move
 
 def _empty(performer: Performer, arm: Arm, target: Seen) -> Moves[None]:
     """It ends with the cup where it was."""
-    yaw_rad, (shift, turn_rad) = arm.outwards_rad(target.foot), performer.slip(1)
+    yaw_rad, slip = arm.outwards_rad(target.foot), performer.slip(1)
     upright = hand_turn(yaw_rad, PITCH_RAD, yaw_rad)
     # The mouth tips the way that the cup has come.
-    roll_rad = np.copysign(ROLL_RAD + turn_rad, -np.sin(yaw_rad - arm.outwards_rad(arm.tip)))
+    roll_rad = np.copysign(ROLL_RAD + slip.turn_rad, -np.sin(yaw_rad - arm.outwards_rad(arm.tip)))
     tipped = upright @ Rotation.from_euler("z", roll_rad).as_matrix()
     mouth = tipped @ upright.T @ UP
     over = target.foot + POUR_HEIGHT_M * UP - FLIGHT_M * mouth * (1, 1, 0) + PAST_MIDDLE_M * level(yaw_rad)
-    over += np.append(PLATE_SLIP * shift[:2], abs(shift[2]))
+    over += slip.release(WIDE_TARGET)
     performer.say("Pouring.")
     yield (lift := arm.line([arm.tip + LIFT_M * UP], arm.turn, CARRY_M_S))
     yield (carry := arm.line([over], upright, CARRY_M_S))

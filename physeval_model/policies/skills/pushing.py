@@ -21,6 +21,8 @@ from physeval_model.tasks import Placed, Toppled
 PUSH_PITCH_RAD, TOPPLE_PITCH_RAD = np.radians(12), np.radians(22)
 PUSH_OPENING_M, RUN_UP_M = 0.015, 0.02
 PUSH_M_S = 0.09
+PUSH_SLIP = 0.5
+"""The hand has just been over the thing, so a stroke is aimed better than the mark is judged."""
 TOPPLE_HEIGHT_SHARE, TOPPLE_PAST_M = 0.78, 0.025
 VEER_RAD = 0.2
 """Away from the thing that is to be spared."""
@@ -42,7 +44,7 @@ def push(performer: Performer, goal: Placed, thing: Seen, target: Seen) -> Moves
         outwards_rad, error = arm.outwards_rad(thing.foot + way / 2), performer.slip(0, attempt)
         # With the fingers side by side, the thing cannot turn away from the stroke.
         turn = hand_turn(nearest_turn(heading_rad, outwards_rad, np.pi) + error.turn_rad, PUSH_PITCH_RAD, outwards_rad)
-        middle = _beside(performer, thing, LOWEST_TIP_M * UP + error.shift / 2, forwards)
+        middle = _beside(performer, thing, LOWEST_TIP_M * UP + PUSH_SLIP * error.shift, forwards)
         clear = (thing.height_m + 0.02) * UP
         first = middle - (thing.reach_m(heading_rad) + 2 * RUN_UP_M) * forwards
         yield arm.swing(first + clear, turn, PUSH_OPENING_M, 0.6)
