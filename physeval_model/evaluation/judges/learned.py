@@ -52,7 +52,7 @@ class LearnedJudge:
             raise InputError(refusal) from error
         shapes = {
             "usual": (len(self.card.cameras), GRID[0] * GRID[1], features),
-            "marks": (count, matching.MARKS, features),
+            "marks": (count, matching.MARKS_PER_CAMERA * len(self.card.cameras), features),
             "weights": (count,),
         }
         if {name: t.shape for name, t in self._tensors.items() if t.isfinite().all()} != shapes:

@@ -12,7 +12,7 @@ from scipy.special import expit
 Patches: TypeAlias = Float[torch.Tensor, "camera patch feature"]
 Marks: TypeAlias = Float[torch.Tensor, "episode mark feature"]
 
-MARKS = 48
+MARKS_PER_CAMERA = 16
 RIDGE = 0.1
 FOLDS = 20
 STEEPNESS = 1.0, 12.0
@@ -25,7 +25,7 @@ def marks(patches: Patches, usual: Patches) -> Float[torch.Tensor, "mark feature
     """
     change = patches.float() - usual.float()
     change -= change.mean(1, keepdim=True)
-    return patches.flatten(0, 1)[change.norm(dim=-1).flatten().topk(MARKS).indices]
+    return patches.flatten(0, 1)[change.norm(dim=-1).flatten().topk(MARKS_PER_CAMERA * len(patches)).indices]
 
 
 def likeness(some: Marks, others: Marks) -> Float[np.ndarray, "some other"]:
