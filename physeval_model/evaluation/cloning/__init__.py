@@ -1,0 +1,1 @@
+"""Training the learned policy to imitate a teacher in the twin, and measuring it there."""
