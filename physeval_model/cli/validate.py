@@ -22,7 +22,9 @@ def validate(
         bool, Option("--closed-loop", help="Let the six bundled policies act on each world's own images.")
     ] = False,
     out: Annotated[Path | None, Option(help="In closed loop: keep episodes and a report here, and resume.")] = None,
-    task: Annotated[list[str] | None, Option(help="Repeat it for several. By default, all.")] = None,
+    task: Annotated[
+        list[str] | None, Option(help="Repeat it for several. By default, all that the robot can do.")
+    ] = None,
     profile: Annotated[str, Option(help="A bundled profile or a profile's file.")] = "dual_arm",
     robot_description: Annotated[Path | None, Option(help="A URDF in place of the profile's.")] = None,
     pictured: Annotated[int, Option(min=0, help="Episodes of each task whose frames are compared.")] = 20,
@@ -31,8 +33,11 @@ def validate(
 ) -> None:
     """Replay the same actions in the model and in the twin, and compare outcomes and frames."""
     require("validate", "mujoco")
-    from physeval_model.tasks import TASK_NAMES
+    from physeval_model.robot.robot import Robot
+    from physeval_model.twin.scenes import tasks_for
 
+    description = robot_description.read_text("utf-8-sig") if robot_description else None
+    tasks = task or tasks_for(Robot(profile, description))
     if closed_loop:
         if robot_description:
             raise InputError("--closed-loop takes no --robot-description. Name the URDF in the profile.")
@@ -41,7 +46,7 @@ def validate(
         from physeval_model.evaluation.study.pool import Resources
 
         resources = Resources(workers, "cpu")
-        report = validate_closed_loop(task or TASK_NAMES, episodes or EPISODES, seed, model, profile, out, resources)
+        report = validate_closed_loop(tasks, episodes or EPISODES, seed, model, profile, out, resources)
         print(json.dumps(report, indent=1) if as_json else as_text(report))
         return
     if out:
@@ -49,8 +54,5 @@ def validate(
     from physeval_model.evaluation import validation
     from physeval_model.evaluation.trials import Setup
 
-    description = robot_description.read_text("utf-8-sig") if robot_description else None
-    report = validation.validate(
-        Setup(profile, description, model, seed, pictured), task or TASK_NAMES, episodes or 200, workers
-    )
+    report = validation.validate(Setup(profile, description, model, seed, pictured), tasks, episodes or 200, workers)
     print(json.dumps(report, indent=1) if as_json else validation.as_text(report))

@@ -49,7 +49,7 @@ def _over_tasks(sides: Sides) -> dict[str, Any]:
 
 
 def _figures(sides: Sides, against: Fidelity | TaskFidelity | None) -> dict[str, Any]:
-    pairs = against and against.episodes
+    pairs = against.episodes if against else None
     agreement, rules = _value(pairs), _agreement(sides, "rules")
     verdicts = [record for record in sides["twin"] if record.judged is not None]
     return {
@@ -72,7 +72,8 @@ def _figures(sides: Sides, against: Fidelity | TaskFidelity | None) -> dict[str,
 
 
 def _against_twin(sides: Sides, side: Side) -> Fidelity | None:
-    return fidelity(*(Results([record.outcome for record in sides.get(name, ())]) for name in (side, "twin")))  # type: ignore[call-overload]
+    predicted, real = (Results([record.outcome for record in own]) for own in (sides.get(side, ()), sides["twin"]))
+    return fidelity(predicted, real)
 
 
 def _agreement(sides: Sides, side: Side) -> float | None:
@@ -88,7 +89,7 @@ def _causes(sides: Sides) -> dict[str, int]:
     """Every disagreement has been replayed, and counts under the first cause that would explain it."""
     twin = {(r.outcome.task, r.outcome.policy, r.outcome.start): r for r in sides["twin"]}
     causes = dict.fromkeys(CAUSES, 0)
-    for replay in (record.outcome for record in sides["replayed"]):
+    for replay in (record.outcome for record in sides["replayed"] if record.state == "done"):
         real = twin[replay.task, replay.policy, replay.start]
         truth = real.outcome.success
         causes["judge" if real.judged != truth else "dynamics" if replay.success != truth else "appearance"] += 1

@@ -1,8 +1,10 @@
 """Workers on a Ray cluster. Each actor keeps a local worker on its node, so episodes run as they do without Ray."""
 
 import contextlib
+import logging
 import os
 from collections.abc import Iterator
+from typing import Any
 
 from physeval_model.errors import InputError
 from physeval_model.evaluation.study.jobs import Failure, Setting
@@ -20,7 +22,7 @@ class RayWorker:
 
         self._ray = ray
         options = {"num_cpus": 1, "num_gpus": int(has_gpu), "scheduling_strategy": "SPREAD"}
-        self._actor = ray.remote(_OnNode).options(**options).remote(setting, has_gpu)
+        self._actor: Any = ray.remote(_OnNode).options(**options).remote(setting, has_gpu)
         self._placed = self._actor.__ray_ready__.remote()
         self._lost: Failure | None = None
 
@@ -55,7 +57,7 @@ def ray_workers(address: str, setting: Setting, count: int | None, device: str |
     with contextlib.ExitStack() as stack:
         if not ray.is_initialized():
             try:
-                ray.init(address, logging_level="WARNING", log_to_driver=False)
+                ray.init(address, logging_level=logging.WARNING, log_to_driver=False)
             except (OSError, ValueError, RuntimeError) as error:
                 raise InputError(f"Cannot reach a Ray cluster at '{address}': {error}") from error
             stack.callback(ray.shutdown)

@@ -95,7 +95,7 @@ class Player:
         result = asdict(verdict) if verdict else {"success": None, "reason": str(run.error or NOT_JUDGED)}
         result["judge"] = "learned" if slot.subject.judge else "goal"
         if slot.side in ("twin", "jittered") and not run.error:
-            judged, truth = result["success"], bool(world.truth()[index].success)  # type: ignore[attr-defined]
+            judged, truth = verdict.success if verdict else None, bool(world.truth()[index].success)  # type: ignore[attr-defined]
             if judged != truth:
                 result = {"success": truth, "score": 100 if truth else None}
             result["judge"] = "truth"

@@ -41,7 +41,7 @@ class Nursery:
 
 def _tend(control: Connection, serve: Callable[[Connection], None]) -> None:
     os.setsid()
-    children = set()
+    children: set[int] = set()
     try:
         while True:
             if (pid := control.recv()) is not None:

@@ -118,7 +118,9 @@ class Plan:
             return [STARTS / pattern]
         path = self.path(pattern)
         matches = (
-            [path] if path.is_dir() else glob.glob(os.path.expanduser(pattern), root_dir=self.folder, recursive=True)
+            [str(path)]
+            if path.is_dir()
+            else glob.glob(os.path.expanduser(pattern), root_dir=self.folder, recursive=True)
         )
         folders = [Path(os.path.abspath(self.folder / match)) for match in sorted(matches)]
         if not (starts := [folder for folder in folders if (folder / "joints.yaml").is_file()]):

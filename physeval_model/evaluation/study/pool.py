@@ -42,8 +42,11 @@ class Pool(contextlib.ExitStack):
         events: queue.SimpleQueue[tuple[Worker, Job, Event | Exception | None]] = queue.SimpleQueue()
         busy: set[Worker] = set()
         waiting = None
-        while (waiting := waiting or next_job()) or busy:
-            if waiting and (worker := next((w for w in self._all() if w not in busy and w.is_ready()), None)):
+        while True:
+            # As late as possible, for what a job holds depends on how the last ones went.
+            if not waiting and (not busy or self._idle(busy)) and not (waiting := next_job()) and not busy:
+                return
+            if waiting and (worker := self._idle(busy)):
                 busy.add(worker)
                 threading.Thread(target=_relay, args=(worker, waiting, events), daemon=True).start()
                 waiting = None
@@ -59,6 +62,9 @@ class Pool(contextlib.ExitStack):
                     if not self._all():
                         raise InputError(f"No worker is left. {event.reason}")
                 yield job, event
+
+    def _idle(self, busy: set[Worker]) -> Worker | None:
+        return next((worker for worker in self._all() if worker not in busy and worker.is_ready()), None)
 
     def _all(self) -> list[Worker]:
         if self._workers is None:

@@ -47,6 +47,7 @@ def jittered(start: Start) -> Start:
     """Each thing is moved its own way, but what lies in a container goes with it."""
     from physeval_model.evaluation.trials import JITTER_M
     from physeval_model.twin.layout import read_layout
+    from physeval_model.twin.starts import shifted
 
     layout = read_layout(start)
     positions = np.array([thing.position_m for thing in layout.things])
@@ -54,9 +55,4 @@ def jittered(start: Start) -> Start:
     within = np.linalg.norm(positions[:, None, :2] - positions[:, :2], axis=-1) < radii
     turns = np.random.default_rng(int(digest(positions.tolist()), 16)).uniform(0, 2 * np.pi, len(positions))
     turns = turns[(within * radii).argmax(axis=1)]
-    positions[:, :2] += JITTER_M * np.column_stack([np.cos(turns), np.sin(turns)])
-    things = [
-        thing.model_copy(update={"position_m": tuple(position)})
-        for thing, position in zip(layout.things, positions.tolist(), strict=True)
-    ]
-    return replace(start, layout=layout.model_copy(update={"things": tuple(things)}).model_dump(mode="json"))
+    return shifted(start, JITTER_M * np.column_stack([np.cos(turns), np.sin(turns)]))

@@ -25,7 +25,7 @@ def keys(lab, side="imagined", **changes):
 def test_the_bundled_studies_are_whole(tmp_path):
     paper, quick = (Plan(*read_study(name), tmp_path) for name in ("paper", "quick"))
     assert (len(paper.subjects), len(paper.entrants), len(paper.photographs)) == (8, 6, 8 * 15)
-    assert len(quick.slots("imagined")) == 30 and not quick.photographs
+    assert len(quick.slots("imagined")) == 60 and not quick.photographs
 
 
 def test_identity_follows_code_that_is_imported_and_not_comments_or_neighbours(lab):
@@ -68,7 +68,7 @@ def test_starts_of_one_name_are_told_apart_by_their_paths(lab):
         ({"policies": {"a": {"call": "trial_policies:sway", "checkpoint": "b.pt"}}}, "b.pt, does not exist"),
         ({"tasks": ["place"]}, "no `starts`"),
         ({"tasks": {"place": {"starts": "none/*"}}}, "matches no folder"),
-        ({"tasks": {"place": {"starts": 0}}}, "starts"),
+        ({"tasks": {"place": {"starts": []}}}, "at least 1 item"),
         ({"tasks": {"fold": {"instruction": "Fold it.", "starts": 3}}}, "only the bundled tasks"),
         ({"tasks": {"fold": {"instruction": "Fold it."}}, "policies": ["planner-fine"]}, "states no goal"),
         ({"judge": "nowhere"}, "learned judge"),
