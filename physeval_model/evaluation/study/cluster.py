@@ -22,8 +22,8 @@ class RayWorker:
 
         self._ray = ray
         options = {"num_cpus": 1, "num_gpus": int(has_gpu), "scheduling_strategy": "SPREAD"}
-        self._actor: Any = ray.remote(_OnNode).options(**options).remote(setting, has_gpu)
-        self._placed = self._actor.__ray_ready__.remote()
+        actor: Any = ray.remote(_OnNode).options(**options).remote(setting, has_gpu)
+        self._actor, self._placed = actor, actor.__ray_ready__.remote()
         self._lost: Failure | None = None
 
     def is_ready(self) -> bool:
