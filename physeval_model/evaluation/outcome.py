@@ -4,6 +4,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+NOT_JUDGED = "Not judged: the task states no goal and has no learned judge. Label it."
+
 
 class Outcome(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
@@ -24,3 +26,7 @@ class Outcome(BaseModel):
     steps: int = 0
     video: str | None = None
     """Relative to the study's folder, with forward slashes."""
+
+    @property
+    def awaits_label(self) -> bool:
+        return self.success is None and self.reason == NOT_JUDGED

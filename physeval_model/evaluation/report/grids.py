@@ -10,9 +10,6 @@ from physeval_model.evaluation.columns import escaped
 from physeval_model.evaluation.outcome import Outcome
 from physeval_model.evaluation.statistics.results import Results
 
-UNJUDGED = "Not judged"
-"""How the reason begins when an episode ran to its end, and waits for a label."""
-
 
 def grids(
     instructions: Mapping[str, str], policies: Sequence[str], imagined: Results, hardware: Results
@@ -56,7 +53,7 @@ def _episode(outcome: Outcome, trial: Outcome | None) -> dict[str, Any]:
     return _shown(outcome) | {
         "reason": f"The judge had said: {outcome.reason}" if overruled else outcome.reason,
         "hardware": trial and _shown(trial),
-        "open_to_labels": outcome.success is not None or outcome.reason.startswith(UNJUDGED),
+        "open_to_labels": outcome.success is not None or outcome.awaits_label,
         # A label that a browser has kept must not pass to another episode of the same names.
         "digest": zlib.crc32(outcome.model_dump_json().encode()),
     }

@@ -55,9 +55,14 @@ def _agreement(by_task: Sequence[Pairs]) -> Agreement | None:
     verdicts = [np.concatenate(starts) for starts in by_task]
     imagined, hardware = np.concatenate(verdicts).T
     rates = np.array([task[:, 1].mean() for task in verdicts])
+    agreed = [[[a == b for a, b in start] for start in starts] for starts in by_task]
+    if (agreement := bootstrap(agreed)).low == agreement.high:
+        # Resampling starts that are all alike says nothing of those that were not drawn.
+        exact = Sample.of([np.array([np.mean(start) for start in starts]) for starts in agreed]).estimate()
+        agreement = exact.model_copy(update={"value": agreement.value})
     return Agreement(
         pairs=len(hardware),
-        agreement=bootstrap([[[a == b for a, b in start] for start in starts] for starts in by_task]),
+        agreement=agreement,
         majority=np.maximum(rates, 1 - rates).mean(),
         false_successes=np.count_nonzero(imagined & ~hardware),
         false_failures=np.count_nonzero(~imagined & hardware),

@@ -24,7 +24,7 @@ def summarise(imagined: Sequence[Outcome], hardware: Sequence[Outcome] = ()) -> 
         overall=rank(predicted, real, predicted.tasks),
         tasks={task: rank(predicted, real, [task]) for task in predicted.tasks},
         fidelity=fidelity(predicted, real),
-        notes=list(_notes(predicted, errors, hardware)),
+        notes=list(_notes(predicted, errors, sum(outcome.awaits_label for outcome in imagined), hardware)),
     )
 
 
@@ -37,9 +37,11 @@ def _score(imagined: Results) -> Estimate | None:
     return bootstrap(by_task) if by_task else None
 
 
-def _notes(imagined: Results, errors: int, hardware: Sequence[Outcome]) -> Iterator[str]:
-    if errors:
-        yield f"Left out, and not counted as failures: {counted(errors, 'episode')} that ended in an error."
+def _notes(imagined: Results, errors: int, unlabelled: int, hardware: Sequence[Outcome]) -> Iterator[str]:
+    if failed := errors - unlabelled:
+        yield f"Left out, and not counted as failures: {counted(failed, 'episode')} that ended in an error."
+    if unlabelled:
+        yield f"Listed as errors until labelled in the report: {counted(unlabelled, 'episode')} with no judge."
     for policy in imagined.policies:
         if lacking := [task for task in imagined.tasks if not imagined.rates(task, policy)]:
             yield f"{policy} has no verdict on {listed(lacking)}, so its overall rate is undefined."

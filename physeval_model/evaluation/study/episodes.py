@@ -11,6 +11,7 @@ from physeval_model.evaluation.judge import judge
 from physeval_model.evaluation.judges.last_frames import last_frames_folder, write_last_frames
 from physeval_model.evaluation.judges.learned import LearnedJudge
 from physeval_model.evaluation.judges.verdict import Verdict
+from physeval_model.evaluation.outcome import NOT_JUDGED
 from physeval_model.evaluation.report.film import write_film
 from physeval_model.evaluation.study.isolation import PolicyProcess, Stuck
 from physeval_model.evaluation.study.jobs import FRAMES, VIDEO, Batch, Played, Record, Setting, Slot, Subject
@@ -22,7 +23,6 @@ from physeval_model.world import Chunk, Observation, Size, View, World
 
 SETTLING_S = 0.3
 """Lets the servos arrive, and what was let go of come to rest."""
-NOT_JUDGED = "Not judged: the task states no goal and has no learned judge. Label it."
 
 
 class Hosted(Policy):

@@ -49,10 +49,6 @@ def jittered(start: Start) -> Start:
     from physeval_model.twin.layout import read_layout
     from physeval_model.twin.starts import shifted
 
-    layout = read_layout(start)
-    positions = np.array([thing.position_m for thing in layout.things])
-    radii = np.array([thing.half_size_m[:2].min() for thing in layout.things])
-    within = np.linalg.norm(positions[:, None, :2] - positions[:, :2], axis=-1) < radii
-    turns = np.random.default_rng(int(digest(positions.tolist()), 16)).uniform(0, 2 * np.pi, len(positions))
-    turns = turns[(within * radii).argmax(axis=1)]
+    positions = [list(thing.position_m) for thing in read_layout(start).things]
+    turns = np.random.default_rng(int(digest(positions), 16)).uniform(0, 2 * np.pi, len(positions))
     return shifted(start, JITTER_M * np.column_stack([np.cos(turns), np.sin(turns)]))

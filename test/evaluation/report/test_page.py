@@ -5,7 +5,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from physeval_model.evaluation.outcome import Outcome
+from physeval_model.evaluation.outcome import NOT_JUDGED, Outcome
 from physeval_model.evaluation.report import write_report
 from physeval_model.evaluation.report.film import write_film
 from physeval_model.evaluation.tables import read_labels
@@ -91,7 +91,7 @@ def test_a_correction_outlives_a_reload_and_is_saved_with_earlier_labels(page, s
 
 
 def test_the_keyboard_reaches_and_labels_all_but_errors(page, show):
-    unjudged = episode("a", "s11", None, reason="Not judged: the task states no goal.")
+    unjudged = episode("a", "s11", None, reason=NOT_JUDGED)
     crashed = episode("a", "s10", None, reason="KeyError")
     show([crashed, unjudged, episode("a", "s2", True), episode("b", "s2", False), episode("b", "s9", False)])
     page.get_by_role("combobox").focus()

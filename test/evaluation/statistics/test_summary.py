@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from physeval_model.errors import InputError
-from physeval_model.evaluation.outcome import Outcome
+from physeval_model.evaluation.outcome import NOT_JUDGED, Outcome
 from physeval_model.evaluation.statistics.comparisons import holm, sign_test
 from physeval_model.evaluation.statistics.summary import Summary, as_text, summarise
 
@@ -25,6 +25,16 @@ def test_tasks_weigh_alike_and_errors_are_not_failures():
     (one,) = summary.overall.standings
     assert (one.rate.value, one.episodes, one.errors, one.at_worst, one.at_best) == (0.55, 11, 1, 0.3, 0.55)
     assert summary.overall.winner is None
+
+
+def test_four_pairs_that_agree_are_not_certainty():
+    agreement = summarise(episodes(a="1010"), episodes(a="1010")).fidelity.episodes.agreement
+    assert (agreement.value, agreement.low) == pytest.approx((1, stats.binomtest(4, 4).proportion_ci().low))
+
+
+def test_an_episode_that_awaits_a_label_is_not_called_a_crash():
+    notes = summarise([one.model_copy(update={"reason": NOT_JUDGED}) for one in episodes(a="1e")]).notes
+    assert notes == ["Listed as errors until labelled in the report: 1 episode with no judge."]
 
 
 def test_repeats_that_all_end_alike_add_no_certainty():
