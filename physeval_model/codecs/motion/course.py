@@ -23,10 +23,13 @@ from physeval_model.recordings.episode import read_sources
 from physeval_model.robot.robot import Robot
 
 DIVERGED_M = 0.005
-"""Further from the recording than this, its next moment is no longer the right answer."""
+"""Further from the recording than this, its next moment is no longer the right answer.
+A falling part may be behind by as much again as it fell in the last stride."""
 NUDGED_SHARE = 0.15
 NUDGE = np.array([0.0005, 0.0005, 0.0015, 0.05, 0.05, 0.0])
 """Some excerpts begin with parts a little askew, so that the network learns to let them settle."""
+SLOWED_SHARE = 0.2
+"""Some begin with parts slower than they were, so that the network does not just repeat the last motion."""
 STALLED_SHARE = 0.4
 LARGEST_LESSON = 2048
 
@@ -55,9 +58,12 @@ class Shelf:
         whole = before + after >= span
         moments = (moments - np.clip(rng.integers(1, span + 1, count), span - after, before))[whole]
         state, now = self.recorded(moments), self.at(moments)
+        levers_m = self.shapes.levers[state.shapes] * (state.shapes >= 0)
         nudges = rng.normal(size=state.part_motions.shape) * NUDGE
         nudged = rng.random(state.shapes.shape) < NUDGED_SHARE
         state.Ts_world_part[nudged] = displace(state.Ts_world_part[nudged], nudges[nudged])
+        slowed = rng.random(state.shapes.shape) < SLOWED_SHARE
+        state.part_motions[slowed] *= rng.random((slowed.sum(), 1))
         for _ in range(chunks if len(moments) else 0):
             tried = attempt(robot, state, self.takes.commands[moments[:, None] + np.arange(stride)].astype(float))
             encoded, moments = encode(self.hands, self.shapes, state, tried, mirror=rng), moments + stride
@@ -67,12 +73,10 @@ class Shelf:
                     encoded.tokens, true_latent(self.hands, self.shapes, state, tried, encoded, now, then)
                 )
                 decision = decide(robot, state, tried, encoded, prediction)
+            fallen_m = np.maximum(now.Ts_world_part[..., 2, 3] - then.Ts_world_part[..., 2, 3], 0)
             state, now = next_state(robot, state, tried, decision), then
             errors_m = (
-                size_m(
-                    difference(state.Ts_world_part, now.Ts_world_part),
-                    self.shapes.levers[state.shapes] * (state.shapes >= 0),
-                ),
+                size_m(difference(state.Ts_world_part, now.Ts_world_part), levers_m) - fallen_m,
                 size_m(difference(robot.tool_poses(state.Ts_world_link), now.Ts_world_tool)),
                 np.abs(state.joints - now.joints)[:, self.hands.openings],
             )

@@ -32,7 +32,8 @@ _AMOUNTS = (
     (FINGER_GATE, DEFLECTED, SHORTFALL),
 )
 FORGIVEN = 0.5
-"""Tumbles cannot be predicted to the millimetre, and would otherwise outweigh all that can."""
+"""Tumbles cannot be predicted to the millimetre, and would otherwise outweigh all that can.
+It grows with the true amount, or a fall would never be learned from a first guess that is far too slow."""
 OFF_GATE_WEIGHT = 0.03
 """An amount is trained a little where its gate is not the true one, in case that gate is chosen all the same."""
 
@@ -56,5 +57,6 @@ def loss(prediction: Latent, truth: Latent) -> Float[Tensor, " crop"]:
     for gates, gate, amount in _AMOUNTS:
         weight = true[..., gates][..., gate] + OFF_GATE_WEIGHT * true[..., gates].amax(dim=-1)
         errors = (predicted[..., amount] - true[..., amount]).abs()
-        total = total + (weight * FORGIVEN * torch.log1p(errors / FORGIVEN).sum(dim=-1)).sum(dim=1)
+        forgiven = FORGIVEN + true[..., amount].abs() / 2
+        total = total + (weight * (forgiven * torch.log1p(errors / forgiven)).sum(dim=-1)).sum(dim=1)
     return total

@@ -22,6 +22,7 @@ from physeval_model.scene.scene import Scene, reconstruct
 CACHE_FORMAT = 2
 STILL_M = 0.00015
 """Less motion than this in a stride is none."""
+FALLING_M = 0.004
 TRACKING_M = 0.0012
 """A tool this near its servo's path is following it."""
 FINGER_TRACKING_M = 0.0006
@@ -105,9 +106,13 @@ def _take(scene: Scene, levers_m: np.ndarray, episode: Episode, path: Path, stri
     loose = moving & (size_m(difference(in_hand, in_hand[before]), levers_m) > 3 * STILL_M).all(axis=1)
     near = (np.linalg.norm(in_hand[..., :3, 3], axis=-1) < 0.07).any(axis=(1, 2))
     closing = (np.abs(reached - reached[before])[:, openings] > FINGER_TRACKING_M).any(axis=1)
-    interest = 0.03 + 0.5 * near + 3 * loose.any(axis=1) + stalled.any(axis=1) + 2 * (near & closing)
+    interest = (
+        0.03 + 0.5 * near + (loose * np.where(levers_m, 3, 1)).max(axis=1) + stalled.any(axis=1) + 2 * (near & closing)
+    )
     # A moment with many parts makes many crops.
     interest *= min(1, 3 / len(levers_m))
+    # A fall is over in a few strides, and often decides the outcome.
+    interest += 5 * (loose & (parts[..., 2, 3] < parts[before][..., 2, 3] - FALLING_M)).any(axis=1)
     rested, steps = (moments[:, None] - last_moved) // stride, np.column_stack([moments, moments[::-1]])
     columns = commands, np.where(hindered, reached, servo), servo, tools, parts, rested, steps, interest
     return Takes(*(column.astype(np.float32 if column.dtype == float else np.int32) for column in columns))
