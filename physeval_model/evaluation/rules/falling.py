@@ -16,7 +16,7 @@ MOST_STEPS = 150
 TOUCH_M = 0.0007
 STILL_M = 0.0001
 BALL_COSINE = 0.98
-PAST_BALANCE_RAD = 0.1
+STANDING_COSINE = 0.999
 
 
 def settle(top: Tabletop) -> None:
@@ -60,7 +60,7 @@ def _fall(top: Tabletop, part: int) -> bool:
         top.move(part, shifted(aside - UP * drop_m))
         return True
 
-    bearing = heights < TOUCH_M
+    bearing = heights < np.where(near.others == TABLE, 2 * STILL_M, TOUCH_M)
     props = top.props[part] = set(near.others[bearing].tolist())
     if len(props) == 1 and (under := min(props)) in top.parts:
         top.under[part] = under
@@ -91,12 +91,11 @@ def _tip(top: Tabletop, part: int, near: Touches, bearing: Float[np.ndarray, "po
 
 def _knock(top: Tabletop, part: int, point: np.ndarray, way: np.ndarray) -> bool:
     """Whether a standing part that is struck at this point goes over."""
-    if top.holders(part) or top.bodies.is_ball[part] or top.Ts[part, 2, 2] < np.cos(PAST_BALANCE_RAD):
+    if top.holders(part) or top.bodies.is_ball[part] or top.Ts[part, 2, 2] < STANDING_COSINE:
         return False
     edge = far_edge(top, part, way)
     if goes := edge.leverage(point) > top.thresholds.knock_ratio:
-        balance = np.arctan2(1, edge.leverage(top.Ts[part, :3, 3]))
-        top.move(part, turned(leftwards(edge.way) * (balance + PAST_BALANCE_RAD), edge.pivot))
+        top.move(part, edge.toppled(top.Ts[part, :3, 3]))
         top.loose[part] = 0
     return goes
 

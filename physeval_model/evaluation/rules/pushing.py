@@ -10,6 +10,8 @@ from physeval_model.evaluation.rules.touches import Touches
 from physeval_model.geometry.poses import transform
 
 BASE_M = 0.003
+NARROWEST_M = 0.002
+PAST_BALANCE_RAD = 0.05
 
 
 class Edge(NamedTuple):
@@ -22,6 +24,13 @@ class Edge(NamedTuple):
     def leverage(self, point: np.ndarray) -> float:
         return float(point[2] - self.pivot[2]) / self.half_width_m
 
+    def tipped(self, angle_rad: float) -> Float[np.ndarray, "4 4"]:
+        return turned(leftwards(self.way) * angle_rad, self.pivot)
+
+    def toppled(self, middle: np.ndarray) -> Float[np.ndarray, "4 4"]:
+        """The motion that takes the part just past its balance."""
+        return self.tipped(np.arctan2(1, self.leverage(middle)) + PAST_BALANCE_RAD)
+
 
 def far_edge(top: Tabletop, part: int, way: np.ndarray) -> Edge:
     T, points = top.Ts[part], top.bodies.points[part]
@@ -32,7 +41,7 @@ def far_edge(top: Tabletop, part: int, way: np.ndarray) -> Edge:
     surface = transform(T, points)
     base = surface[surface[:, 2] < surface[:, 2].min() + BASE_M]
     pivot = base[(base @ way).argmax()]
-    return Edge(way, pivot, max(float((pivot - T[:3, 3]) @ way), 1e-3))
+    return Edge(way, pivot, max(float((pivot - T[:3, 3]) @ way), NARROWEST_M))
 
 
 def push(top: Tabletop, part: int, overlap: Touches, stroke: np.ndarray, pushers: tuple[int, ...] = ()) -> None:
@@ -41,19 +50,30 @@ def push(top: Tabletop, part: int, overlap: Touches, stroke: np.ndarray, pushers
     top.loose[part] = 0
     if normal[2] < -top.thresholds.press_cosine or length(normal * LEVEL) < 0.1:
         return
-    way = -unit(normal * LEVEL)
-    points = overlap.points[overlap.gaps < top.thresholds.flat_m - depth_m]
-    lowest = points[points[:, 2].argmin()]
-    if top.bodies.is_ball[part]:
-        motion = shifted(way * depth_m)
-    elif (edge := far_edge(top, part, way)).leverage(lowest) > top.thresholds.tip_ratio:
-        angle = depth_m / max(lowest[2] - edge.pivot[2], top.bodies.radii[part] / 2)
-        motion = turned(leftwards(edge.way) * angle, edge.pivot)
+    way, slip_m = -unit(normal * LEVEL), top.thresholds.stick * depth_m
+    sideways_m = min(max(stroke @ leftwards(way), -slip_m), slip_m)
+    shove(top, part, overlap, way * depth_m + leftwards(way) * sideways_m, pushers)
+
+
+def shove(top: Tabletop, part: int, overlap: Touches, shift: np.ndarray, pushers: tuple[int, ...] = ()) -> None:
+    """Move a part so that the deepest points of an overlap shift this much."""
+    points, middle = overlap.deepest(top.thresholds.flat_m).points, top.Ts[part, :3, 3]
+    lowest, edge = points[points[:, 2].argmin()], far_edge(top, part, shift)
+    if overlap.normal()[2] > top.thresholds.press_cosine:
+        inset_m = max((edge.pivot - points.mean(axis=0)) @ edge.way, NARROWEST_M)
+        tips = lowest[2] - edge.pivot[2] > top.thresholds.roll_ratio * inset_m
     else:
-        slip_m = top.thresholds.stick * depth_m
-        sideways_m = min(max(stroke @ leftwards(way), -slip_m), slip_m)
-        motion = _slide(top, part, points, way * depth_m + leftwards(way) * sideways_m)
+        tips = edge.leverage(lowest) > top.thresholds.tip_ratio
+    if top.bodies.is_ball[part]:
+        motion = shifted(shift)
+    elif not tips:
+        motion = slide(top, part, points, shift)
+    elif 0 < (edge.pivot - middle) @ edge.way < top.thresholds.teeter_m:
+        motion = edge.toppled(middle)
+    else:
+        motion = edge.tipped(length(shift) / max(lowest[2] - edge.pivot[2], top.bodies.radii[part] / 2))
     top.move(part, motion, without=pushers)
+    top.loose[part] = 0
 
     pushers = (*pushers, part)
     free = [other for other in top.besides([*pushers, *top.pile(part)]) if not top.holders(other)]
@@ -61,10 +81,10 @@ def push(top: Tabletop, part: int, overlap: Touches, stroke: np.ndarray, pushers
         met = top.bodies.touches([part], free, 0)
         met = met.where(np.abs(met.normals[:, 2]) < top.thresholds.press_cosine)
         for other in np.unique(met.others).tolist():
-            push(top, other, met.where(met.others == other), way * depth_m, pushers)
+            push(top, other, met.where(met.others == other), shift, pushers)
 
 
-def _slide(top: Tabletop, part: int, points: np.ndarray, shift: np.ndarray) -> Float[np.ndarray, "4 4"]:
+def slide(top: Tabletop, part: int, points: np.ndarray, shift: np.ndarray) -> Float[np.ndarray, "4 4"]:
     """The quasi-static motion in which the pushed point moves by `shift`, on an ellipsoidal limit surface."""
     middle = top.Ts[part, :3, 3]
     levers = (points - middle) * LEVEL

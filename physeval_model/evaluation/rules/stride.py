@@ -9,9 +9,9 @@ import numpy as np
 from jaxtyping import Float
 
 from physeval_model.evaluation.rules.falling import settle, spill
-from physeval_model.evaluation.rules.gripping import carry, pinch, release
-from physeval_model.evaluation.rules.pushing import push
-from physeval_model.evaluation.rules.tabletop import LEVEL, UP, Hand, Tabletop, length, shifted
+from physeval_model.evaluation.rules.gripping import carry, droop, pinch, release
+from physeval_model.evaluation.rules.pushing import push, shove
+from physeval_model.evaluation.rules.tabletop import LEVEL, UP, Hand, Tabletop, length, unit
 from physeval_model.evaluation.rules.touches import TABLE, Touches
 
 STEP_M = 0.002
@@ -47,6 +47,8 @@ def take_stride(top: Tabletop, Ts_world_free: np.ndarray, openings_m: Sequence[f
             if near:
                 _meet(top, move.hand, stroke, closing=move.opening_m < -IDLE_M and move.hand.load is None)
     top.disturb([link for move in moves for link in move.hand.links])
+    for hand in top.hands:
+        droop(top, hand)
     spill(top)
     settle(top)
 
@@ -70,7 +72,10 @@ def _advance(top: Tabletop, move: _Move, step: int, steps: int) -> Float[np.ndar
     # A hand that was held back catches up no faster than it steps.
     before, most_m = hand.T_world_tool[:3, 3], move.travel_m / steps + IDLE_M
     hand.T_world_free, hand.T_world_tool = free, free.copy()
-    hand.T_world_tool[:3, 3] = np.minimum(np.maximum(free[:3, 3], before - most_m), before + most_m)
+    goal = free[:3, 3]
+    if (held_up_m := before[2] - most_m - goal[2]) > 0:
+        goal = goal + top.thresholds.splay * held_up_m * unit((goal - hand.base) * LEVEL)
+    hand.T_world_tool[:3, 3] = np.minimum(np.maximum(goal, before - most_m), before + most_m)
     if hand.load is None:
         hand.opening_m += move.opening_m / steps
     top.place(hand)
@@ -85,32 +90,25 @@ def _sides(top: Tabletop, hand: Hand) -> tuple[list[int], list[int]]:
 
 
 def _meet(top: Tabletop, hand: Hand, stroke: np.ndarray, closing: bool) -> None:
-    if closing and pinch(top, hand, top.bodies.touches(hand.links, top.parts, STEP_M)):
-        closing = False
-        if not (overlap := _overlap(top, hand, [TABLE])):
-            return
-    else:
-        overlap = _overlap(top, hand)
-    if overlap and (stops := _stops(top, overlap)):
+    """A hand grips what it closes on, is stopped by what it presses on and drags that along, and pushes the rest."""
+    pinched = closing and pinch(top, hand, top.bodies.touches(hand.links, top.parts, STEP_M))
+    own, around = _sides(top, hand)
+    around = [TABLE] if pinched else around
+    if not top.bodies.are_near(own, around, -IDLE_M):
+        return
+    overlap = top.bodies.touches(own, around, -IDLE_M)
+    if stops := _stops(top, overlap):
         other, retreat = max(stops, key=lambda stop: length(stop[1]))
         hand.T_world_tool[:3, 3] += retreat
         top.place(hand)
         if hand.load is not None:
             carry(top, hand.load)
-        if other != TABLE and not top.holders(other) and top.thresholds.drag:
-            top.move(other, shifted(top.thresholds.drag * stroke * LEVEL))
-            top.loose[other] = 0
-        overlap = _overlap(top, hand)
-    if overlap:
-        for part in np.unique(overlap.others).tolist():
-            if part != TABLE and not top.holders(part):
-                push(top, part, overlap.where(overlap.others == part), stroke)
-
-
-def _overlap(top: Tabletop, hand: Hand, others: list[int] | None = None) -> Touches | None:
-    own, around = _sides(top, hand)
-    overlap = top.bodies.touches(own, others or around, -top.thresholds.skin_m - IDLE_M)
-    return overlap._replace(gaps=overlap.gaps + top.thresholds.skin_m) if len(overlap.gaps) else None
+        if other != TABLE and not top.holders(other) and length(stroke * LEVEL) > IDLE_M:
+            shove(top, other, overlap.where(overlap.others == other), stroke * LEVEL)
+        overlap = top.bodies.touches(own, around, -IDLE_M)
+    for part in np.unique(overlap.others).tolist():
+        if part != TABLE and not top.holders(part):
+            push(top, part, overlap.where(overlap.others == part), stroke)
 
 
 def _stops(top: Tabletop, overlap: Touches) -> list[tuple[int, np.ndarray]]:

@@ -19,7 +19,7 @@ from physeval_model.scene.scene import Scene
 UP = np.array([0.0, 0.0, 1.0])
 LEVEL = 1 - UP
 OPENINGS = 512
-LYING_M = 0.003
+ON_TABLE_M = 0.0015
 
 
 @dataclass(eq=False)
@@ -28,6 +28,8 @@ class Hand:
     """As bodies."""
     Ts_tool_link: Float[np.ndarray, "opening link 4 4"]
     """From shut to wide open."""
+    base: Float[np.ndarray, " 3"]
+    """Where its arm stands."""
     widest_m: float
     opening_m: float
     T_world_tool: Float[np.ndarray, "4 4"]
@@ -35,6 +37,9 @@ class Hand:
     """Where the tool would be with nothing in the way."""
     load: int | None = None
     T_tool_load: Float[np.ndarray, "4 4"] = field(default_factory=lambda: np.eye(4))
+    bite_m: float = 0.0
+    """How far the fingers reach below the top of the load."""
+    droop_rad: float = 0.0
 
 
 class Tabletop:
@@ -58,17 +63,18 @@ class Tabletop:
         """The parts that may fall, and the steps that each has taken since it was last disturbed."""
 
         self.hands: list[Hand] = []
-        for index, tool in enumerate(robot.tool_poses(robot.link_poses(scene.joints))):
-            own, joint = np.flatnonzero(found.grippers == index), robot.grippers[index].joint
-            links = (len(self.parts) + own).tolist()
-            hand = Hand(links, Ts_tool_link[:, own], robot.upper[joint], scene.joints[joint], tool, tool.copy())
+        Ts_world_link = robot.link_poses(scene.joints)
+        for index, (gripper, tool) in enumerate(zip(robot.grippers, robot.tool_poses(Ts_world_link), strict=True)):
+            own, joint = np.flatnonzero(found.grippers == index), gripper.joint
+            links, moves = (len(self.parts) + own).tolist(), robot.kinematics.moves
+            base = Ts_world_link[moves[moves[:, gripper.palm].argmax()].argmax(), :3, 3]
+            hand = Hand(links, Ts_tool_link[:, own], base, robot.upper[joint], scene.joints[joint], tool, tool.copy())
             self.hands.append(hand)
             self.place(hand)
+        solids = [part for part in self.parts if not is_ball[part]]
         for ball in np.flatnonzero(is_ball).tolist():
-            near = self.bodies.touches(
-                [ball], [part for part in self.parts if not is_ball[part]], 2 * self.bodies.radii[ball]
-            )
-            if len(near.gaps) and not self.bodies.are_near([ball], [TABLE], LYING_M / 2):
+            near = self.bodies.touches([ball], solids, 2 * self.bodies.radii[ball])
+            if len(near.gaps) and not self.bodies.are_near([ball], [TABLE], ON_TABLE_M):
                 self.under[ball] = int(near.others[near.gaps.argmin()])
 
     def holders(self, part: int) -> list[Hand]:

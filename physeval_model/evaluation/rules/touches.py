@@ -28,6 +28,9 @@ class Touches(NamedTuple):
     def where(self, chosen: np.ndarray) -> "Touches":
         return Touches(*(array[chosen] for array in self))
 
+    def deepest(self, within_m: float) -> "Touches":
+        return self.where(self.gaps < self.gaps.min() + within_m)
+
     def normal(self) -> Float[np.ndarray, " 3"]:
         """The mean over the overlap, in which the deepest points count most."""
         mean = np.square(np.minimum(self.gaps, 0)) @ self.normals

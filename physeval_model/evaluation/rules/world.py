@@ -12,13 +12,13 @@ from physeval_model.evaluation.rules.stride import take_stride
 from physeval_model.evaluation.rules.tabletop import Hand, Tabletop
 from physeval_model.evaluation.rules.thresholds import Thresholds
 from physeval_model.geometry.poses import difference, invert
-from physeval_model.robot.gripper import Gripper
 from physeval_model.robot.robot import Robot
 from physeval_model.world import Chunk, Observation, Start, World
 
 ROUNDING = 1e-7
-TURN_M = 0.15
-"""What a radian of the tool's turn counts for, against its position."""
+HINDERED_M = 1e-5
+WEIGHTS = np.repeat([1, 0.15], 3)
+"""Of a tool's position in metres, and of its turn in radians."""
 
 
 class RulesWorld(World):
@@ -48,10 +48,10 @@ class RulesWorld(World):
             take_stride(top, tried.Ts_world_tool_free[row], openings_m[row])
             Ts_world_part[row, top.parts] = top.Ts[top.parts]
             for index, (gripper, hand) in enumerate(zip(grippers, top.hands, strict=True)):
-                if np.abs(hand.T_world_tool - tried.Ts_world_tool_free[row, index]).max() > 100 * ROUNDING:
+                if np.abs(hand.T_world_tool - tried.Ts_world_tool_free[row, index]).max() > HINDERED_M:
                     arm = self._arms[index]
-                    decision.joints[row, arm] = (tried.joints[row] + self._give(gripper, hand, tried, row))[arm]
-                if abs(hand.opening_m - decision.joints[row, gripper.joint]) > 100 * ROUNDING:
+                    decision.joints[row, arm] = (tried.joints[row] + self._give(index, hand, tried, row))[arm]
+                if abs(hand.opening_m - decision.joints[row, gripper.joint]) > HINDERED_M:
                     decision.joints[row, gripper.joint] = hand.opening_m
                 if hand.load is not None and top.holders(hand.load)[0] is hand:
                     pile = top.pile(hand.load)
@@ -64,13 +64,9 @@ class RulesWorld(World):
             decision.own_motions[off] = difference(Ts_world_part[off], state.Ts_world_part[off])
         return decision
 
-    def _give(self, gripper: Gripper, hand: Hand, tried: Attempt, row: int) -> np.ndarray:
+    def _give(self, index: int, hand: Hand, tried: Attempt, row: int) -> np.ndarray:
         """The change of the attempted joints that takes the tool to where the rules left it."""
-        T_world_tool = tried.Ts_world_tool[row, self.robot.grippers.index(gripper)]
-        weights = np.repeat([1, TURN_M], 3)
-        J = (
-            self.robot.kinematics.jacobian(tried.Ts_world_link[row], gripper.palm, T_world_tool[:3, 3])
-            * weights[:, None]
-        )
-        wanted = difference(hand.T_world_tool[None], T_world_tool[None])[0] * weights
+        T_world_tool, palm = tried.Ts_world_tool[row, index], self.robot.grippers[index].palm
+        J = self.robot.kinematics.jacobian(tried.Ts_world_link[row], palm, T_world_tool[:3, 3]) * WEIGHTS[:, None]
+        wanted = difference(hand.T_world_tool[None], T_world_tool[None])[0] * WEIGHTS
         return J.T @ np.linalg.solve(J @ J.T + 1e-4 * np.eye(6), wanted)
