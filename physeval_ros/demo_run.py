@@ -108,7 +108,7 @@ def _run_policy(episode: Episode, profile: str, sim: SimProcess) -> None:
 
 def _review(episodes: Sequence[Episode], options: Options, robot: Robot, folder: Path) -> None:
     print("\nJudging each episode by its last frames, and drawing the video.\n")
-    print(f"{'episode':<9}{'task':<8}{'start':<12}{'aim off':<9}{'frames/s':<10}{'verdict':<9}why", flush=True)
+    print(f"{'episode':<9}{'task':<10}{'start':<12}{'aim off':<9}{'frames/s':<10}{'verdict':<9}why", flush=True)
     world = ImaginedWorld(robot, options.model) if options.world == "imagined" else None
     rows, notes = [], []
     with Video(folder / "demo.mp4", robot.profile.rate_hz / FRAMES_PER_PICTURE) as video:
@@ -117,7 +117,7 @@ def _review(episodes: Sequence[Episode], options: Options, robot: Robot, folder:
             verdict = judge(robot, episode.task, recording.last_views, recording.joints[-1])
             word, start = "success" if verdict.success else "failure", Path(episode.start.name).name
             print(
-                f"{number:<9}{episode.task.name:<7} {start:<11} {f'{episode.aim_error_cm:g} cm':<9}"
+                f"{number:<9}{episode.task.name:<9} {start:<11} {f'{episode.aim_error_cm:g} cm':<9}"
                 f"{recording.rate_hz:<10.0f}{word:<9}{verdict.reason}",
                 flush=True,
             )

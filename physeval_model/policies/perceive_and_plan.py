@@ -21,7 +21,7 @@ LEVELS: tuple[Level, ...] = get_args(Level)
 SPREADS_MM: dict[Callable, tuple[float, float, float]] = {
     carrying.place: (20, 12.5, 7.5),
     carrying.drop: (21, 13, 7.5),
-    pouring.pour: (31, 19.5, 11),
+    pouring.pour: (31, 19.5, 9.5),
     pushing.push: (25, 15.5, 10),
     pushing.topple: (52, 31, 17),
     holding.hand_over: (24.5, 16.5, 9.5),
