@@ -55,11 +55,11 @@ def heaped_balls(
             break
     else:
         return None
-    # A ball that is nearly hidden shows as a few points that fit no other.
-    while (stray := errors_m > 1.5 * tolerance_m).sum() >= LEAST_STRAYS and len(balls.centres) < MOST_BALLS:
-        centre = np.median((points + balls.radius_m * rays)[stray], axis=0)
+    # A ball that is nearly hidden shows as a few points near its top that fit no other.
+    while (stray := errors_m > balls.radius_m / 2).sum() >= LEAST_STRAYS and len(balls.centres) < MOST_BALLS:
+        centre = np.append(np.median(points[stray, :2], axis=0), balls.centres[:, 2].min())
         more, fewer_m = _fit(points, balls._replace(centres=np.vstack([balls.centres, centre])))
-        if 2 * np.count_nonzero(fewer_m > 1.5 * tolerance_m) > stray.sum():
+        if 2 * np.count_nonzero(fewer_m > balls.radius_m / 2) > stray.sum():
             break
         balls, errors_m = more, fewer_m
     return balls

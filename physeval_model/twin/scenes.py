@@ -28,7 +28,7 @@ class Scene(NamedTuple):
     distance_m: tuple[float, float] = (0, np.inf)
     """Between those two."""
     reach_m: tuple[float, float] = REACH_M
-    contents: Callable[[Generator, Thing], list[Thing]] = lambda rng, thing: []
+    contents: Callable[[Generator, Thing, Workspace], list[Thing]] = lambda *_: []
     """What lies in the first thing, once that is placed."""
 
 
@@ -112,12 +112,13 @@ def _pour(rng: Generator) -> list[Thing]:
     return [cup, _thing(rng, "blue", "plate", size_m, _shade(rng, "blue"), density=450)]
 
 
-def _balls(rng: Generator, cup: Thing) -> list[Thing]:
+def _balls(rng: Generator, cup: Thing, workspace: Workspace) -> list[Thing]:
+    """One lies at the far side, since a ball right behind the near wall can be hidden from every camera."""
     ball = _thing(rng, "yellow", "ball", np.full(3, rng.uniform(0.018, 0.021)), _shade(rng, "yellow"))
     width_m, (x, y, _) = ball.size_m[0], cup.position_m
     out_m = rng.uniform(width_m / np.sqrt(3) + 0.0003, cup.half_size_m[0] - cup.wall.thickness_m - width_m / 2 - 0.0006)
-    balls = []
-    for name, turn in zip(("yellow", "yellow_2", "yellow_3"), ball.yaw_rad + np.radians((0, 120, 240)), strict=True):
+    balls, first_rad = [], workspace.sight_rad(np.array((x, y))) + ball.yaw_rad / 10
+    for name, turn in zip(("yellow", "yellow_2", "yellow_3"), first_rad + np.radians((0, 120, 240)), strict=True):
         position = np.round((x + out_m * np.cos(turn), y + out_m * np.sin(turn), PLATE_FLOOR_M + width_m / 2), 5)
         balls.append(ball.model_copy(update={"name": name, "position_m": tuple(position.tolist())}))
     return balls
@@ -176,7 +177,7 @@ def random_layout(robot: Robot, task: str, joints: np.ndarray, rng: Generator) -
         if all(np.linalg.norm(a - b) >= r + s + GAP_M for (a, r), (b, s) in pairs) and all(
             workspace.shows(*disc) for cover in covers for disc in cover
         ):
-            placed += scene.contents(rng, placed[0])
+            placed += scene.contents(rng, placed[0], workspace)
             return Layout(task=task, gripper=gripper.name if gripper else None, things=tuple(placed), look=_look(rng))
     raise InputError(
         f"Robot '{robot.name}' leaves no room for task '{task}': at its home pose, its first fixed camera must see "

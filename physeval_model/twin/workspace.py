@@ -49,6 +49,11 @@ class Workspace:
         angle = self.heading_rad + rng.uniform(-SPREAD_RAD, SPREAD_RAD)
         return self.base + rng.uniform(*reach_m) * np.array([np.cos(angle), np.sin(angle)])
 
+    def sight_rad(self, spot: Float[np.ndarray, " 2"]) -> float:
+        """The direction on the table in which the first fixed camera looks at a spot."""
+        x, y = spot - (self._cameras[0][1][:2, 3] if self._cameras else self.base)
+        return float(np.arctan2(y, x))
+
     def shows(self, spot: Float[np.ndarray, " 2"], radius_m: float) -> bool:
         """Whether a thing there is clear of the robot, and wholly in view of the first fixed camera."""
         point = np.array([*spot, 0.02])
