@@ -16,7 +16,7 @@ def train_policy(
     profile: Annotated[str, Option(help="A bundled profile's name, or a profile file.")] = "dual_arm",
     tasks: Annotated[list[str] | None, Option(help="Names, separated by commas. [default: all]")] = None,
     episodes: Annotated[int, Option(min=1, help="Demonstrations of each task.")] = 200,
-    steps: Annotated[tuple[int, int, int], Option(help="The training steps of the checkpoints.")] = (150, 400, 3000),
+    steps: Annotated[tuple[int, int, int], Option(help="The training steps of the checkpoints.")] = (700, 1100, 2800),
     seed: Annotated[int, Option(min=0, help="Seeds the demonstrations, the weights and the order of samples.")] = 0,
     trials: Annotated[int, Option(min=0, help="New starts of each task on which to measure the checkpoints.")] = 100,
     workers: Annotated[int | None, Option(min=1, help="Processes. [default: one per core]")] = None,

@@ -13,6 +13,8 @@ from physeval_model.policies.learned.network import LOOKS, Network, Situation
 
 BATCH, SURFACE_POINTS = 64, 64
 LEARNING_RATE, EYES_LEARNING_RATE, CHOOSER_LEARNING_RATE = 1e-3, 2e-2, 5e-3
+LEAST_WEIGHT = 0.4
+"""Of a task in the loss. With less, the trunk neglects it."""
 TOLERANCES = torch.tensor([0.01, 0.01, 0.01, 0.15, 0.15, 0.15, 0.015, 0.3])
 """The errors in a waypoint's columns that cost the same."""
 PIXEL_NOISE = torch.tensor([0.0007] * 3 + [0.015] * 3 + [0])
@@ -73,7 +75,7 @@ def _loss(network: Network, data: dict[str, Tensor], rng: torch.Generator) -> Te
     errors = (proposal.waypoints[row, hand, mode] - batch["waypoints"][row, hand]) / TOLERANCES
     costs = functional.smooth_l1_loss(errors, torch.zeros_like(errors), reduction="none", beta=0.5).mean((1, 2))
     return (
-        (costs * batch["pace"][row]).mean()
+        (costs * batch["pace"][row].clamp(min=LEAST_WEIGHT)).mean()
         + 0.2 * functional.cross_entropy(proposal.modes[row, hand], mode)
         + functional.binary_cross_entropy_with_logits(logits, batch["belongs"].float())
         + functional.cross_entropy(proposal.movers, batch["movers"])

@@ -18,7 +18,16 @@ from physeval_model.processes import in_processes
 from physeval_model.twin.scenes import check_grippers, check_task
 from physeval_model.twin.starts import make_start
 
-PACES = {"place": 1.0, "stack": 1.0, "push": 1.0, "bowl": 1.0, "handover": 1.0, "bar": 1.0, "topple": 1.0, "pour": 1.0}
+PACES = {
+    "place": 0.9,
+    "stack": 1.1,
+    "push": 1.7,
+    "bowl": 0.32,
+    "handover": 0.011,
+    "bar": 0.017,
+    "topple": 0.017,
+    "pour": 0.27,
+}
 """A forgiving task is taught more slowly, so that no checkpoint has mastered one task and not begun another."""
 
 
