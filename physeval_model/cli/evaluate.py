@@ -38,5 +38,5 @@ def evaluate(
     summary = studies.evaluate(study, out, resources, labels, videos, seed)
     print(summary.model_dump_json(indent=1) if as_json else as_text(summary))
     print(f"Report: {out / 'report.html'}", file=sys.stderr)
-    if summary.errors == summary.episodes:
+    if summary.errors == summary.episodes and not summary.unlabelled:
         raise InputError("No episode has a verdict. The report gives the reason for each.")

@@ -39,6 +39,8 @@ def write_run(world: ImaginedWorld, start: Start, targets: Chunk, seed: int, out
         (out / camera).mkdir(parents=True)
     labels = world.model.codec.movable(robot, start)
     movable = _in_words(labels)
+    if labels and not robot.grippers:
+        labels, movable = None, "Only the robot can move: it has no gripper."
     outlined = {name: _outlined(start.views[name], labels[name] if labels else None) for name in robot.cameras}
     write_png(out / MOVABLE_FILE, sheet(outlined, {}, TILE_WIDTH, movable))
 

@@ -90,8 +90,8 @@ def _fit(points: np.ndarray, guess: Balls) -> tuple[Balls, np.ndarray]:
         errors_mm, 1000 * np.append(guess.radius_m, guess.centres), loss="soft_l1", max_nfev=15, ftol=1e-3
     )
     balls = Balls(fit.x[1:].reshape(-1, 3) / 1000, fit.x[0] / 1000)
-    # Two that share one ball's points cannot come apart by small steps.
+    # Two that share one ball's points cannot come apart by small steps, nor can one with no points find any.
     doubled = second[np.linalg.norm(balls.centres[first] - balls.centres[second], axis=-1) < balls.radius_m]
-    if len(doubled):
-        return _fit(points, balls._replace(centres=np.delete(balls.centres, doubled, axis=0)))
+    if len(kept := np.setdiff1d(balls.nearest(points), doubled)) in range(1, len(balls.centres)):
+        return _fit(points, balls._replace(centres=balls.centres[kept]))
     return balls, np.abs(fit.fun[: len(points)]) / 1000

@@ -42,6 +42,7 @@ def find_shapes(
             if balls:
                 # Colour bleeds onto the wall, and a few such points may have passed for a ball.
                 inside = vessel.errors(1000 * balls.centres) > 600 * balls.radius_m
+                inside &= np.isin(np.arange(len(inside)), balls.nearest(points_table[other]))
                 balls = balls._replace(centres=balls.centres[inside]) if inside.any() else None
             if balls:
                 owners[other] = 1 + balls.nearest(points_table[other])

@@ -143,6 +143,8 @@ class Summary(Figures):
     episodes: int
     """Imagined, errors included."""
     errors: int
+    unlabelled: int
+    """Of those, the episodes that ran to their end and have no judge."""
     score: Estimate | None
     """The judge's mean score, macro-averaged."""
     overall: Ranking

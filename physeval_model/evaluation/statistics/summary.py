@@ -17,14 +17,16 @@ __all__ = ["Summary", "as_text", "summarise"]
 def summarise(imagined: Sequence[Outcome], hardware: Sequence[Outcome] = ()) -> Summary:
     predicted, real = Results(imagined), Results(hardware)
     errors = sum(outcome.success is None for outcome in imagined)
+    unlabelled = sum(outcome.awaits_label for outcome in imagined)
     return Summary(
         episodes=len(imagined),
         errors=errors,
+        unlabelled=unlabelled,
         score=_score(predicted),
         overall=rank(predicted, real, predicted.tasks),
         tasks={task: rank(predicted, real, [task]) for task in predicted.tasks},
         fidelity=fidelity(predicted, real),
-        notes=list(_notes(predicted, errors, sum(outcome.awaits_label for outcome in imagined), hardware)),
+        notes=list(_notes(predicted, errors, unlabelled, hardware)),
     )
 
 
