@@ -19,10 +19,10 @@ from physeval_model.policies.learned.pixels import AREA, COLOUR, POSITION, place
 from physeval_model.policies.learned.waypoints import TIP, WAYPOINTS, YAW, Ending, Plan, joint_targets
 from physeval_model.robot.robot import Robot
 from physeval_model.tasks import read_task
-from physeval_model.twin.layout import Layout, Thing, read_layout
-from physeval_model.twin.starts import Stream, generator, random_start
+from physeval_model.twin.layout import Thing, read_layout
+from physeval_model.twin.starts import Stream, generator, random_start, shifted
 from physeval_model.twin.world import TwinObservation, TwinWorld
-from physeval_model.world import View
+from physeval_model.world import Start, View
 
 KEPT_PIXELS = 256
 SKIN_M = 0.0015
@@ -62,7 +62,8 @@ def demonstrate(profile: str, tasks: Sequence[str], seed: int, number: int) -> t
 
 
 def _episode(twin: TwinWorld, task: str, task_index: int, rng: Generator) -> list[Look]:
-    robot, looks = twin.robot, []
+    robot = twin.robot
+    looks: list[Look] = []
     start = random_start(robot, task, rng)
     layout, (observation,) = read_layout(start), twin.reset([start], [0])
     teacher, target, blur = Teacher(robot, read_task(task).goal, layout), observation.joints, rng.uniform(0.1, 0.7)
@@ -91,22 +92,15 @@ def _episode(twin: TwinWorld, task: str, task_index: int, rng: Generator) -> lis
         target = chunk[-1]
         if hovering:
             joints = dict(zip(robot.joint_names, target.tolist(), strict=True))
-            nudged = _nudged(layout, teacher.things[0], rng).model_dump(mode="json")
-            (observation,) = twin.reset([replace(start, joints=joints, layout=nudged)], [0])
+            (observation,) = twin.reset([replace(_nudged(start, teacher.things[0], rng), joints=joints)], [0])
         else:
             observation = twin.step([chunk])[0][-1]
 
 
-def _nudged(layout: Layout, handled: Thing, rng: Generator) -> Layout:
+def _nudged(start: Start, handled: Thing, rng: Generator) -> Start:
     """Without this, the first look would be all that the policy needs."""
-    shift = rng.uniform(-NUDGE_M, NUDGE_M, 3) * (1, 1, 0) * (rng.random() < NUDGED_SHARE)
-    things = tuple(
-        thing.model_copy(update={"position_m": tuple((thing.position_m + shift).tolist())})
-        if _is_inside(np.array([thing.position_m]), handled, handled.T_world_thing).item()
-        else thing
-        for thing in layout.things
-    )
-    return layout.model_copy(update={"things": things})
+    shift_m = rng.uniform(-NUDGE_M, NUDGE_M, 3)[:2] * (rng.random() < NUDGED_SHARE)
+    return shifted(start, np.outer([thing == handled for thing in read_layout(start).things], shift_m))
 
 
 def _is_inside(points: Float[np.ndarray, "point 3"], thing: Thing, T_world_thing: np.ndarray) -> np.ndarray:
@@ -123,7 +117,7 @@ def _kept(pixels: np.ndarray, teacher: Teacher, rng: Generator) -> tuple[np.ndar
     colours = (pixels[:, COLOUR] * 5.99).astype(int) @ (36, 6, 1)
     rarity = ~belongs.any(axis=0) / np.bincount(colours)[colours] ** 0.8
     favours = belongs[0] * pixels[:, AREA], belongs[1] * pixels[:, AREA], rarity
-    chances = sum(share * part / (part.sum() + 1e-12) for share, part in zip((4, 2, 2), favours, strict=True))
+    chances = np.sum([n * part / (part.sum() + 1e-12) for n, part in zip((4, 2, 2), favours, strict=True)], axis=0)
     chances = chances / chances.sum()
     chosen = np.searchsorted(chances.cumsum(), (np.arange(KEPT_PIXELS) + rng.uniform(0.01, 0.99)) / KEPT_PIXELS)
     kept = pixels[chosen]

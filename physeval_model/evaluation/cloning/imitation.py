@@ -1,6 +1,7 @@
 """Fitting the network to the teacher's looks."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -37,7 +38,7 @@ def imitate(looks: Sequence[Look], paces: Sequence[float], seed: int) -> Iterato
     rng = torch.Generator().manual_seed(seed)
     # The average forgets a fixed share of the run so far, so that early and late weights are smoothed alike.
     average = torch.optim.swa_utils.AveragedModel(network, avg_fn=lambda old, new, n: old.lerp(new, 10 / (n + 10)))
-    groups = [
+    groups: list[dict[str, Any]] = [
         {"params": network.eyes.parameters(), "lr": EYES_LEARNING_RATE},
         {"params": network.chooser.parameters(), "lr": CHOOSER_LEARNING_RATE},
         *({"params": part.parameters()} for part in (network.stages, network.shape, network.trunk, network.modes)),

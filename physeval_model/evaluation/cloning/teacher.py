@@ -177,7 +177,7 @@ def _pour(t: Teacher) -> Iterator[Plan]:
     upright = _turn(outwards, pitch=POUR_PITCH_RAD)
     # The balls leave at the lip, and fly on a little.
     aside = 0.03 * level(outwards) - 0.02 * level(outwards + np.pi / 2) + 0.068 * UP
-    steps = (tip, turn, t.open_m, 0.6), (tip, turn, 0, 0.4), (lifted, turn, 0, 0.4)
+    steps: tuple[Step, ...] = (tip, turn, t.open_m, 0.6), (tip, turn, 0, 0.4), (lifted, turn, 0, 0.4)
     yield Plan({hand: _path(*steps, (t.middle(1) * FLAT + aside, upright, 0, 0.8))})
 
     over, tipped = t.middle(1) * FLAT + aside, np.add(upright, (POUR_ROLL_RAD, 0, 0))
