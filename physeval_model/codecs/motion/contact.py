@@ -3,7 +3,7 @@
 import numpy as np
 
 from physeval_model.codecs.motion.crops import SLOTS, TOUCHING_M, Crops, tag_neighbours
-from physeval_model.codecs.motion.patches import LEVER_M, PATCHES, POINTS, Hands, Shapes
+from physeval_model.codecs.motion.patches import DENSE_POINTS, LEVER_M, PATCHES, POINTS, Hands, Shapes
 from physeval_model.codecs.motion.state import State
 from physeval_model.codecs.motion.touch import READING, TABLE, Bodies, add_press, place, place_hand, read, write_vector
 from physeval_model.geometry.threads import inlined, kernel
@@ -44,6 +44,7 @@ def read_crops(
     Ts_hand: np.ndarray,
     crops: Crops,
     tools: np.ndarray,
+    pivots: np.ndarray,
     Ts_carried: np.ndarray,
     Ts_coasted: np.ndarray,
     other_grips: np.ndarray,
@@ -57,7 +58,7 @@ def read_crops(
     """
     contact = np.zeros((len(frames), TOKENS, CONTACT_CHANNELS), np.float32)
     places = np.zeros((len(frames), TOKENS, 3, 3))
-    points, origin = np.empty((POINTS, 4)), np.empty(3)
+    points, dense = np.empty((POINTS, 4)), np.empty((DENSE_POINTS, 4))
     tags, hand_bodies = np.empty(state.shapes.shape[1], np.int64), np.arange(len(hands.tags))
     for crop in range(len(frames)):
         row, hand, frame = crops.rows[crop], crops.hands[crop], frames[crop]
@@ -77,9 +78,8 @@ def read_crops(
                 out = contact[crop, patch]
                 read(parts, 1 | TABLE, points, tools[crop], frame, out[(2 * SLOTS + time) * READING :])
                 for slot in range(SLOTS):
-                    origin[:] = state.Ts_world_part[row, crops.parts[crop, slot], :3, 3]
                     reading = out[(2 * slot + time) * READING :]
-                    read(parts, 2 << slot, points, origin, frame, reading)
+                    read(parts, 2 << slot, points, pivots[crop, slot], frame, reading)
                     add_press(reading, -1.0 * time, out[PRESS + 6 * slot :])
             places[crop, patch, 2] = places[crop, patch, 0]
 
@@ -88,21 +88,21 @@ def read_crops(
             if part < 0:
                 continue
             shape, T = state.shapes[row, part], state.Ts_world_part[row, part]
-            origin[:] = T[:3, 3]
-            tag_neighbours(shapes, state, row, origin, shapes.radii[shape] + 0.05, tags)
+            origin, skin = pivots[crop, slot], dense if shapes.spans[shape].any() else points
+            tag_neighbours(shapes, state, row, T[:3, 3].copy(), shapes.radii[shape] + 0.05, tags)
             tags[part], lowest = 0, np.inf
             first = (1 + slot) * PATCHES
             for patch in range(PATCHES):
                 out, where = contact[crop, first + patch], places[crop, first + patch]
-                place(shapes.points[shape, patch], Ts_carried[crop, slot], points)
+                place(shapes.points[shape, patch, :POINTS], Ts_carried[crop, slot], points)
                 _middle(points, where[1])
                 read(parts, TABLE, points, origin, frame, out[SUPPORT:])
                 read(parts, PARTS, points, origin, frame, out[SUPPORT + READING :])
-                place(shapes.points[shape, patch], Ts_coasted[crop, slot], points)
+                place(shapes.points[shape, patch, :POINTS], Ts_coasted[crop, slot], points)
                 read(parts, TABLE, points, origin, frame, out[COAST:])
                 read(parts, PARTS, points, origin, frame, out[COAST + READING :])
                 out[LEVER] = shapes.levers[shape] / LEVER_M - 1
-                place(shapes.points[shape, patch], T, points)
+                place(shapes.points[shape, patch, :POINTS], T, points)
                 _middle(points, where[0])
                 where[2], lowest = points[0, :3], min(lowest, points[:, 2].min())
                 read(parts, TABLE, points, origin, frame, out[SUPPORT + 2 * READING :])
@@ -112,18 +112,19 @@ def read_crops(
                     motion, centre = state.part_motions[row, neighbour], state.Ts_world_part[row, neighbour, :3, 3]
                     shift = 200 * (motion[:3] + turns * np.cross(motion[3:], where[0] - centre))
                     write_vector(frame, shift[0], shift[1], shift[2], out, NEIGHBOUR)
+                place(shapes.points[shape, patch, : len(skin)], T, skin)
                 for role in range(3):
                     mask = 1 << (3 * hand + (1 - role if swapped[crop] and role < 2 else role))
-                    read(now, mask, points, origin, frame, out[2 * role * READING :])
-                    read(later, mask, points, origin, frame, out[(2 * role + 1) * READING :])
+                    read(now, mask, skin, origin, frame, out[2 * role * READING :])
+                    read(later, mask, skin, origin, frame, out[(2 * role + 1) * READING :])
                     add_press(out[(2 * role + 1) * READING :], 1.0, out[PRESS:])
                 add_press(out[SUPPORT + 2 * READING :], 1.0, out[PRESS + 6 :])
                 add_press(out[SUPPORT + 3 * READING :], 1.0, out[PRESS + 6 :])
                 if crops.other_hands[crop] != hand:
-                    read(later, 7 << 3 * crops.other_hands[crop], points, origin, frame, out[SUPPORT + 4 * READING :])
+                    read(later, 7 << 3 * crops.other_hands[crop], skin, origin, frame, out[SUPPORT + 4 * READING :])
                     out[OTHER_GRIP:LEVER] = other_grips[crop] * (crops.gaps_m[crop, slot, 1] < TOUCHING_M)
             # Whether a part stays up depends on what is under its middle, where no patch need have a point.
-            points[0, 0], points[0, 1], points[0, 2] = origin[0], origin[1], lowest
+            points[0, 0], points[0, 1], points[0, 2] = T[0, 3], T[1, 3], lowest
             under = contact[crop, first, SUPPORT + 5 * READING : NEIGHBOUR]
             read(parts, PARTS, points[:1], origin, frame, under)
             contact[crop, first + 1 : first + PATCHES, SUPPORT + 5 * READING : NEIGHBOUR] = under

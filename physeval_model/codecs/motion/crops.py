@@ -9,6 +9,7 @@ from physeval_model.codecs.motion.patches import PATCHES, POINTS, Hands, Shapes
 from physeval_model.codecs.motion.state import LONG_AT_REST, Attempt, State
 from physeval_model.codecs.motion.touch import TABLE, Bodies, measure, place, place_hand
 from physeval_model.geometry.fields import RANGE_M
+from physeval_model.geometry.poses import invert, pose
 from physeval_model.geometry.threads import kernel
 
 SLOTS = 2
@@ -66,6 +67,18 @@ def choose_crops(hands: Hands, shapes: Shapes, state: State, attempt: Attempt, T
     return Crops(rows, grippers, others, ranks == 0, parts, decides, gaps_m)
 
 
+def pivots(shapes: Shapes, state: State, attempt: Attempt, crops: Crops) -> Float[np.ndarray, "crop slot 4 4"]:
+    """`T_part_pivot`: the point about which a part's contact and motion are given.
+
+    It is the part's middle, or on a long part the place nearest to the hand: a stick that turns between the fingers
+    then moves as a block does, and no shift of its middle has to match the turn.
+    """
+    slots = crops.rows[:, None], crops.parts
+    spans = np.vstack([shapes.spans, np.zeros(3)])[state.shapes[slots]]
+    tools = invert(state.Ts_world_part[slots]) @ attempt.Ts_world_tool_now[crops.rows, crops.hands][:, None]
+    return pose(np.eye(3), np.clip(tools[..., :3, 3], -spans, spans))
+
+
 @kernel
 def tag_neighbours(shapes: Shapes, state: State, row: int, centre: np.ndarray, radius: float, tags: np.ndarray) -> None:
     """Tag with 1 the parts that may reach into a sphere, and the rest with 0."""
@@ -100,7 +113,7 @@ def _survey(hands: Hands, shapes: Shapes, state: State, Ts_hand: np.ndarray) -> 
             if shape < 0:
                 continue
             stirring = state.rested[row, part] < LONG_AT_REST or gaps[row, :, part].min() < NEAR_M
-            place(shapes.points[shape].reshape(-1, 3), T, points)
+            place(shapes.points[shape, :, :POINTS].copy().reshape(-1, 3), T, points)
             reach = NEAR_M + 2 * np.abs(state.part_motions[row, part, :3]).max()
             tag_neighbours(shapes, state, row, T[:3, 3].copy(), shapes.radii[shape] + reach, near)
             tags[:], near[part] = 0, 0

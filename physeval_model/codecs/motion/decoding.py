@@ -75,7 +75,14 @@ def decide(robot: Robot, state: State, attempt: Attempt, encoded: Encoded, predi
     crop, slot = np.nonzero(crops.decides)
     shown = crops.rows[crop], crops.parts[crop, slot]
     decision.carriers[shown] = carriers[crop, slot]
-    decision.own_motions[shown] = into_frames(back, own_motions * lt.PART_UNIT)[crop, slot]
+    motions, Ts_part_pivot = (
+        into_frames(back, own_motions * lt.PART_UNIT)[crop, slot],
+        encoded.Ts_part_pivot[crop, slot],
+    )
+    if (off_middle := Ts_part_pivot[:, :3, 3].any(axis=1) & motions.any(axis=1)).any():
+        T, T_part_pivot = state.Ts_world_part[shown][off_middle], Ts_part_pivot[off_middle]
+        motions[off_middle] = difference(displace(T @ T_part_pivot, motions[off_middle]) @ invert(T_part_pivot), T)
+    decision.own_motions[shown] = motions
     return decision
 
 

@@ -7,7 +7,7 @@ import torch
 from jaxtyping import Float
 
 from physeval_model.codecs.motion.contact import TOKENS, read_crops
-from physeval_model.codecs.motion.crops import SLOTS, Crops, choose_crops
+from physeval_model.codecs.motion.crops import SLOTS, Crops, choose_crops, pivots
 from physeval_model.codecs.motion.latent import PART_UNIT
 from physeval_model.codecs.motion.patches import HAND_KINDS, PATCHES, Hands, Shapes
 from physeval_model.codecs.motion.state import LONG_AT_REST, Attempt, State
@@ -27,6 +27,7 @@ class Encoded(NamedTuple):
     crops: Crops
     frames: Float[np.ndarray, "crop 3 3"]
     """Rows are the axes that a crop's vectors are given in: z is up, and the fingers close along y."""
+    Ts_part_pivot: Float[np.ndarray, "crop slot 4 4"]
 
 
 def into_frames(frames: np.ndarray, motions: Float[np.ndarray, "crop n 6"]) -> Float[np.ndarray, "crop n 6"]:
@@ -48,7 +49,8 @@ def encode(
     if mirror is not None:
         signs[:, :2] = mirror.choice([-1.0, 1.0], (len(tool), 2, 1))
     frames = _level_frames(tool) * signs
-    Ts_part = state.Ts_world_part[rows, parts]
+    Ts_part, Ts_part_pivot = state.Ts_world_part[rows, parts], pivots(shapes, state, attempt, crops)
+    pivot = (Ts_part @ Ts_part_pivot)[..., :3, 3].copy()
     origin, carried = tool[:, :3, 3].copy(), (later @ invert(tool))[:, None] @ Ts_part
     last_parts = state.part_motions[rows, parts]
     if len(shapes.levers):
@@ -62,6 +64,7 @@ def encode(
         Ts_hand,
         crops,
         origin,
+        pivot,
         carried,
         displace(Ts_part, last_parts),
         np.tanh(pulls / 0.002),
@@ -71,7 +74,8 @@ def encode(
 
     axes = frames.swapaxes(1, 2)
     middle, attempted, corner = places.transpose(2, 0, 1, 3)
-    centres = np.concatenate([origin[:, None], Ts_part[..., :3, 3]], axis=1)[:, _BODY]
+    centres = np.concatenate([origin[:, None], pivot], axis=1)[:, _BODY]
+    last_parts[..., :3] += np.cross(last_parts[..., 3:], pivot - Ts_part[..., :3, 3])
     last_hand = state.hand_motions[at]
     last = into_frames(frames, np.concatenate([last_hand[:, None, :6], last_parts], axis=1))
     from_tool, from_centre = (middle - origin[:, None]) @ axes, (middle - centres) @ axes
@@ -120,6 +124,7 @@ def encode(
         Tokens(_joined(reference, present), _joined(motion, present), torch.from_numpy(contact), POSITIONS),
         crops,
         frames,
+        Ts_part_pivot,
     )
 
 

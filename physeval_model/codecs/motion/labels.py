@@ -43,7 +43,8 @@ def true_latent(
     hand *= crops.leads[:, None]
 
     slots = crops.rows[:, None], crops.parts
-    own, before, after = state.Ts_world_part[slots], now.Ts_world_part[slots], then.Ts_world_part[slots]
+    moments = state.Ts_world_part, now.Ts_world_part, then.Ts_world_part
+    own, before, after = (Ts[slots] @ encoded.Ts_part_pivot for Ts in moments)
     back = now.Ts_world_tool @ invert(then.Ts_world_tool)
     uncarried, by_other = (back[crops.rows, h][:, None] @ after for h in (crops.hands, crops.other_hands))
     levers_m = shapes.levers[state.shapes[slots]]

@@ -16,6 +16,9 @@ from physeval_model.scene.scene import Scene
 
 PATCHES = 8
 POINTS = 32
+DENSE_POINTS = 128
+"""On a patch of a long part, where a finger would fit between fewer."""
+LONG_M, LONG_RATIO, END_M = 0.14, 2.5, 0.015
 TIP_M = 0.018
 PALM_DEPTH_M = 0.03
 LEVER_M = 0.03
@@ -28,10 +31,12 @@ class Shapes(NamedTuple):
 
     fields: Fields
     points: Float[np.ndarray, "part patch point 3"]
-    """A patch's first point is its corner, the furthest from the part's middle."""
+    """A patch's first point is its corner, the furthest from the part's middle. Its first `POINTS` cover it."""
     radii: Float[np.ndarray, " part"]
     levers: Float[np.ndarray, " part"]
     """How much a turn matters, in metres a radian. A ball's does not."""
+    spans: Float[np.ndarray, "part 3"]
+    """From a long part's middle to near its end; zeros for the others."""
 
 
 class Hands(NamedTuple):
@@ -49,15 +54,18 @@ class Hands(NamedTuple):
 
 def part_shapes(scene: Scene) -> Shapes:
     """A part's patches are its octants, so that each corner of a box has a token."""
-    points = np.zeros((len(scene.parts), PATCHES, POINTS, 3))
+    points = np.zeros((len(scene.parts), PATCHES, DENSE_POINTS, 3))
     for part, patches in zip(scene.parts, points, strict=True):
         surface = surface_points([part.mesh], 4000)
         octants = (surface > 0) @ (1, 2, 4)
         for octant in range(PATCHES):
-            patch = surface[_chosen(surface, octants == octant)]
-            patches[octant] = patch[np.argsort(-np.linalg.norm(patch, axis=1))]
+            patches[octant] = patch = surface[_chosen(surface, octants == octant, DENSE_POINTS)]
+            patches[octant, :POINTS] = patch[np.argsort(-np.linalg.norm(patch[:POINTS], axis=1))]
     radii = np.linalg.norm(points, axis=-1).max(axis=(1, 2), initial=0)
-    return Shapes(scene.fields, points, radii, np.maximum(radii / 2, LEVER_M) * [not p.is_ball for p in scene.parts])
+    levers = np.maximum(radii / 2, LEVER_M) * [not part.is_ball for part in scene.parts]
+    halves = np.abs(points).max(axis=(1, 2), initial=0)
+    long = halves > np.maximum(LONG_RATIO * np.median(halves, axis=1, keepdims=True), LONG_M / 2)
+    return Shapes(scene.fields, points, radii, levers, long * (halves - END_M))
 
 
 def join_shapes(shapes: Sequence[Shapes]) -> tuple[Shapes, Int[np.ndarray, "scene part"]]:
@@ -97,7 +105,7 @@ def hand_shapes(robot: Robot) -> Hands:
     return Hands(found.fields, found.links, 1 << (3 * found.grippers + found.roles), points, bodies, arms, openings)
 
 
-def _chosen(points: np.ndarray, region: np.ndarray) -> np.ndarray:
+def _chosen(points: np.ndarray, region: np.ndarray, count: int = POINTS) -> np.ndarray:
     """Indices spread over a region, or over everything where a shape has nothing in that region."""
     members = np.flatnonzero(region if region.any() else ~region)
-    return members[spread(points[members], POINTS)]
+    return members[spread(points[members], count)]

@@ -58,7 +58,7 @@ def prepare(profile: str, start: Path, episodes: Sequence[Path], stride: int, pa
     robot = load_robot(profile)
     scene = reconstruct(robot, read_start(start))
     shapes = part_shapes(scene)
-    takes = [_take(scene, shapes.levers, read_episode(episode), episode, stride) for episode in episodes]
+    takes = [_take(scene, shapes, read_episode(episode), episode, stride) for episode in episodes]
     arrays = {}
     if usable := [take for take in takes if take is not None]:
         arrays = {
@@ -80,8 +80,8 @@ def read_prepared(path: Path) -> tuple[Takes, Shapes, np.ndarray] | None:
     return Takes(*(arrays[name] for name in Takes._fields)), shapes, arrays["plane"]
 
 
-def _take(scene: Scene, levers_m: np.ndarray, episode: Episode, path: Path, stride: int) -> Takes | None:
-    robot = scene.robot
+def _take(scene: Scene, shapes: Shapes, episode: Episode, path: Path, stride: int) -> Takes | None:
+    robot, levers_m = scene.robot, shapes.levers
     if (parts := follow_tracks(scene, episode, path)) is None:
         return None
     # The network's table has no edge, so an episode is used only until something goes over it.
@@ -104,11 +104,12 @@ def _take(scene: Scene, levers_m: np.ndarray, episode: Episode, path: Path, stri
     last_moved = np.maximum.accumulate(np.where(moving, moments[:, None], -stride * LONG_AT_REST))
     in_hand = invert(tools)[:, :, None] @ parts[:, None]
     loose = moving & (size_m(difference(in_hand, in_hand[before]), levers_m) > 3 * STILL_M).all(axis=1)
-    near = (np.linalg.norm(in_hand[..., :3, 3], axis=-1) < 0.07).any(axis=(1, 2))
+    near = (np.linalg.norm(in_hand[..., :3, 3], axis=-1) < 0.07 + shapes.spans.sum(axis=1)).any(axis=(1, 2))
     closing = (np.abs(reached - reached[before])[:, openings] > FINGER_TRACKING_M).any(axis=1)
     interest = (
         0.03 + 0.5 * near + (loose * np.where(levers_m, 3, 1)).max(axis=1) + stalled.any(axis=1) + 2 * (near & closing)
     )
+    interest += 2 * (hindered[:, openings].sum(axis=1) > 1)
     # A moment with many parts makes many crops.
     interest *= min(1, 3 / len(levers_m))
     # A fall is over in a few strides, and often decides the outcome.
