@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Collects episodes and trains `mini` under $WORK. Run it again to go on after a stop.
-#   train_mini.sh       the recipe of the shipped weights
+#   train_mini.sh       train from scratch, for as many steps as the shipped weights had
 #   train_mini.sh gpu   train the shipped weights further, on new episodes, in a piece of under 10 minutes
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -9,8 +9,8 @@ physeval() { python3 -m physeval_model "$@"; }
 
 case "${1:-}" in
     "")
-        physeval collect --out "$WORK/episodes" --attempts 12 --episodes 12000
-        physeval train --data "$WORK/episodes" --out "$WORK/mini"
+        physeval collect --out "$WORK/episodes" --attempts 12 --episodes 13200
+        physeval train --data "$WORK/episodes" --out "$WORK/mini" --stage2-steps 55000
         ;;
     gpu)
         if [ ! -d "$WORK/mini_gpu" ]; then

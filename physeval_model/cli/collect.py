@@ -26,11 +26,12 @@ def collect(
     from physeval_model.processes import in_processes
     from physeval_model.robot.profile import DEFAULT_PROFILE, profile_path
     from physeval_model.robot.robot import Robot
-    from physeval_model.twin.collection import Collection
+    from physeval_model.twin.collection import Collection, read_collection
     from physeval_model.twin.scenes import tasks_for
 
     path = profile_path(profile)
-    tasks = tasks or tasks_for(Robot(path))
+    earlier = read_collection(out)
+    tasks = tasks or list(earlier.tasks if earlier else tasks_for(Robot(path)))
     collection = Collection(
         profile=DEFAULT_PROFILE if path == profile_path(DEFAULT_PROFILE) else str(path),
         tasks=tuple(dict.fromkeys(name.strip() for names in tasks for name in names.split(","))),

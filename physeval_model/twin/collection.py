@@ -51,8 +51,7 @@ class Collection(BaseModel):
         for task in self.tasks:
             check_task(task)
             working_gripper(robot, read_layout(random_start(robot, task, generator(Stream.TRAINING_START, self.seed))))
-        if (out / SETTINGS_FILE).exists():
-            earlier = read_yaml(out / SETTINGS_FILE, Collection)
+        if earlier := read_collection(out):
             if changes := [f"{key} {value}" for key, value in earlier if value != getattr(self, key)]:
                 raise InputError(f"{out} was collected with {', '.join(changes)}. Give the same, or another folder.")
         elif out.exists() and (not out.is_dir() or any(out.iterdir())):
@@ -110,6 +109,10 @@ class Collection(BaseModel):
 
     def _episode_file(self, start: int, number: int) -> str:
         return f"{self._start_name(start)}_{number:02}{SUFFIX}"
+
+
+def read_collection(out: Path) -> Collection | None:
+    return read_yaml(out / SETTINGS_FILE, Collection) if (out / SETTINGS_FILE).exists() else None
 
 
 def _record(simulation: Simulation, chunks: Iterable[Chunk], info: EpisodeInfo, task: Task | None) -> Episode:

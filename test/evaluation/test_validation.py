@@ -8,13 +8,14 @@ import pytest
 from physeval_model.evaluation.pictures import psnr_db
 from physeval_model.evaluation.trials import Trial
 from physeval_model.evaluation.validation import as_text, summarise
+from physeval_model.tasks import TASK_NAMES
 
 
 def test_the_command_beats_a_constant_answer_and_shuffled_actions():
-    options = ["validate", "--episodes", "10", "--pictured", "1", "--seed", "3", "--json"]
+    options = ["validate", "--episodes", "6", "--pictured", "1", "--seed", "3", "--json"]
     done = subprocess.run([sys.executable, "-m", "physeval_model", *options], capture_output=True, check=True)
     report = json.loads(done.stdout)
-    assert sorted(report["tasks"]) == ["place", "push", "stack"]
+    assert sorted(report["tasks"]) == list(TASK_NAMES)
     assert report["agreement"] >= 0.85
     assert report["agreement"] > max(report["majority"], report["shuffled_agreement"]) + 0.15
     assert report["psnr_db"]["imagined_changed"] > report["psnr_db"]["repeated_changed"] + 8

@@ -15,6 +15,7 @@ from physeval_model.imagination.checkpoint import load_model
 from physeval_model.imagination.world import ImaginedWorld
 from physeval_model.recordings.start import read_start
 from physeval_model.robot.robot import Robot
+from physeval_model.tasks import TASK_NAMES
 from physeval_model.twin.demonstrator import attempt
 from physeval_model.twin.world import TwinWorld
 from physeval_model.world import View
@@ -47,7 +48,7 @@ def red_middle(observation):
     return np.argwhere(red).mean(axis=0)
 
 
-@pytest.mark.parametrize("task", ["place", "stack", "push"])
+@pytest.mark.parametrize("task", TASK_NAMES)
 def test_a_careful_attempt_succeeds_and_looks_like_the_twin(robot, world, task):
     start = read_start(task)
     actions = world.filled(attempt(robot, start, task, np.random.default_rng(0), sloppiness=0))

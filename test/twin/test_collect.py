@@ -50,6 +50,7 @@ def test_resuming_makes_the_same_episodes_and_touches_nothing_else(folder, tmp_p
     assert lost.read_bytes() == (folder / "episodes" / lost.name).read_bytes()
     assert all(path.stat().st_mtime_ns == stamp for path, stamp in stamps.items())
     assert "18 of 99 episodes" in collect(out, *SETTINGS, "--episodes", "99", "--minutes", "0")
+    assert "0 are new" in collect(out, *SETTINGS[4:], "--episodes", "18"), "the folder's tasks are the default"
 
 
 def test_other_data_and_other_settings_are_refused(folder, tmp_path):
