@@ -118,7 +118,7 @@ def pour(script: Script, layout: Layout, goal: Contained, errors: Errors, rng: G
 def hand_over(giver: Script, taker: Script, layout: Layout, goal: Held, errors: Errors, rng: Generator) -> None:
     """Each hand takes the end of the stick that is nearer to its own arm."""
     stick = layout.thing(goal.thing)
-    hand, grasp, inset_m = _take_end(giver, stick, errors.aim, rng)
+    hand, grasp, inset_m = _take_end(giver, stick, errors.aim, errors.slips, rng)
     giver.line(grasp + UP * rng.uniform(0.05, 0.07), hand, rng.uniform(0.4, 0.6))
     across = taker.base - giver.base
     yaw = float(np.arctan2(across[1], across[0]))
@@ -128,7 +128,7 @@ def hand_over(giver: Script, taker: Script, layout: Layout, goal: Held, errors: 
     half = (stick.half_size_m.max() - inset_m) * level(yaw)
     giver.turn(middle - half, Hand(yaw, hand.pitch_rad, yaw), rng.uniform(0.9, 1.3))
 
-    yaw += np.pi + rng.normal(0, 0.04)
+    yaw += np.pi + _askew_rad(rng, errors.slips)
     other = Hand(yaw, rng.uniform(*LONG_PITCH_RAD), yaw)
     end = middle + half + errors.release * 1.3 + UP * error_m(rng, errors.slips.drop) * rng.choice([-0.5, 1])
     above = end - rng.uniform(0.06, 0.08) * other.rotation()[:, 2]
@@ -153,7 +153,7 @@ def hand_over(giver: Script, taker: Script, layout: Layout, goal: Held, errors: 
 def lift(scripts: list[Script], layout: Layout, goal: Held, errors: Errors, rng: Generator) -> None:
     bar, rise = layout.thing(goal.thing), UP * (goal.height_m + rng.uniform(0.02, 0.04))
     aims = rng.permutation([errors.aim, errors.release])
-    grasps = [_take_end(script, bar, aim, rng)[:2] for script, aim in zip(scripts, aims, strict=False)]
+    grasps = [_take_end(script, bar, aim, errors.slips, rng)[:2] for script, aim in zip(scripts, aims, strict=False)]
     Script.meet(*scripts)
     seconds, drift = rng.uniform(0.8, 1.4), rng.normal(0, 0.01, 3) * (1, 1, 0)
     for script, (hand, grasp) in zip(scripts, grasps, strict=True):
@@ -161,12 +161,19 @@ def lift(scripts: list[Script], layout: Layout, goal: Held, errors: Errors, rng:
         script.line(grasp + rise + drift - 1.3 * UP * error_m(rng, errors.slips.drop), hand, seconds)
 
 
-def _take_end(script: Script, thing: Thing, error: np.ndarray, rng: Generator) -> tuple[Hand, np.ndarray, float]:
+def _askew_rad(rng: Generator, slips: Slips) -> float:
+    """How far a hand is turned from a long thing. Closing fingers then swing that round."""
+    return float(rng.normal(0, 0.03 + 0.18 * (rng.random() < 1.5 * slips.aim)))
+
+
+def _take_end(
+    script: Script, thing: Thing, error: np.ndarray, slips: Slips, rng: Generator
+) -> tuple[Hand, np.ndarray, float]:
     """Grasp a long thing near the end that is nearer to the arm. Returns the hand, the aim, and how far in that is."""
     middle, inset_m = np.array(thing.position_m), rng.uniform(0.025, 0.04)
     yaw = nearest_turn(thing.yaw_rad, script.azimuth(middle), np.pi)
     grasp = middle - (thing.half_size_m[0] - inset_m) * level(yaw) - UP * rng.uniform(0.003, 0.007)
-    yaw += rng.normal(0, 0.03)
+    yaw += _askew_rad(rng, slips)
     hand = Hand(yaw, rng.uniform(*LONG_PITCH_RAD), yaw)
     skills.lower(script, hand, grasp + error + rng.normal(0, 0.001, 3), error, rng)
     script.grip(0.0)
