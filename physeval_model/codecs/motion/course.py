@@ -13,11 +13,11 @@ from physeval_model.codecs.codec import Course, Rehearse
 from physeval_model.codecs.motion.decoding import decide, next_state, unhindered
 from physeval_model.codecs.motion.encoding import encode
 from physeval_model.codecs.motion.labels import true_latent
-from physeval_model.codecs.motion.patches import Shapes, hand_shapes, join_shapes
+from physeval_model.codecs.motion.patches import LEVER_M, Shapes, hand_shapes, join_shapes
 from physeval_model.codecs.motion.state import State, attempt
 from physeval_model.codecs.motion.takes import Takes, cache_path, load_robot, prepare, read_prepared, size_m
 from physeval_model.errors import InputError
-from physeval_model.geometry.poses import difference, displace
+from physeval_model.geometry.poses import difference, displace, pose
 from physeval_model.processes import in_processes
 from physeval_model.recordings.episode import read_sources
 from physeval_model.robot.robot import Robot
@@ -25,12 +25,17 @@ from physeval_model.robot.robot import Robot
 DIVERGED_M = 0.005
 """Further from the recording than this, its next moment is no longer the right answer.
 A falling part may be behind by as much again as it fell in the last stride."""
+BALL_DIVERGED_M, OPENING_DIVERGED_M = 0.01, 0.009
+"""Wider, so that the network learns to bring back a ball that has sunk in, and to finish a grasp."""
 NUDGED_SHARE = 0.15
 NUDGE = np.array([0.0005, 0.0005, 0.0015, 0.05, 0.05, 0.0])
 """Some excerpts begin with parts a little askew, so that the network learns to let them settle."""
-SLOWED_SHARE = 0.2
-"""Some begin with parts slower than they were, so that the network does not just repeat the last motion."""
-STALLED_SHARE = 0.4
+RETIMED_SHARE = 0.2
+"""Some begin with parts slower or faster than they were, so that the network does not just repeat the last motion."""
+STALLED_SHARE, PLAY_SHARE = 0.4, 0.4
+"""What a stalled arm or aimless play does to a thing is mostly chaos, and is not what decides a task."""
+CLENCH_INTEREST, ONSET_INTEREST = 12, 3
+"""Added where fingers close on against a part, and where a part begins to move. Both are brief, and decide much."""
 LARGEST_LESSON = 2048
 
 log = logging.getLogger(__name__)
@@ -47,9 +52,17 @@ class Shelf:
         self.scene_of = np.repeat(np.arange(len(takes)), [len(take.steps) for take in takes])
         padded = [_padded(take, self.indices.shape[1]) for take in takes]
         self.takes = Takes(*(np.concatenate(column) for column in zip(*padded, strict=True)))
-        # What a stalled arm does to a thing is mostly chaos, and is not what decides a task.
-        stalled = ((self.takes.joints != self.takes.servo) & self.hands.arms.any(axis=0)).any(axis=1)
-        self.odds = np.cumsum(self.takes.interest * np.where(stalled, STALLED_SHARE, 1), dtype=float)
+        self.odds = np.cumsum(self._interest(), dtype=float)
+
+    def _interest(self) -> np.ndarray:
+        takes, openings, stride = self.takes, self.hands.openings, self.stride
+        hindered = takes.joints != takes.servo
+        closed_m = np.roll(takes.joints[:, openings], stride, axis=0) - takes.joints[:, openings]
+        clench = (hindered[:, openings] & (closed_m > 0.001)).any(axis=1)
+        onset = ((takes.rested == 0) & (np.roll(takes.rested, stride, axis=0) > 2)).any(axis=1)
+        interest = takes.interest + (takes.steps[:, 0] >= stride) * (CLENCH_INTEREST * clench + ONSET_INTEREST * onset)
+        stalled = (hindered & self.hands.arms.any(axis=0)).any(axis=1)
+        return interest * np.where(stalled, STALLED_SHARE, 1) * np.where(takes.aimless, PLAY_SHARE, 1)
 
     def rehearse(self, rng: np.random.Generator, count: int, chunks: int, rehearse: Rehearse) -> None:
         robot, stride, span = self.robot, self.stride, chunks * self.stride
@@ -58,12 +71,11 @@ class Shelf:
         whole = before + after >= span
         moments = (moments - np.clip(rng.integers(1, span + 1, count), span - after, before))[whole]
         state, now = self.recorded(moments), self.at(moments)
-        levers_m = self.shapes.levers[state.shapes] * (state.shapes >= 0)
         nudges = rng.normal(size=state.part_motions.shape) * NUDGE
         nudged = rng.random(state.shapes.shape) < NUDGED_SHARE
         state.Ts_world_part[nudged] = displace(state.Ts_world_part[nudged], nudges[nudged])
-        slowed = rng.random(state.shapes.shape) < SLOWED_SHARE
-        state.part_motions[slowed] *= rng.random((slowed.sum(), 1))
+        retimed = rng.random(state.shapes.shape) < RETIMED_SHARE
+        state.part_motions[retimed] *= rng.uniform(0, 2, (retimed.sum(), 1))
         for _ in range(chunks if len(moments) else 0):
             tried = attempt(robot, state, self.takes.commands[moments[:, None] + np.arange(stride)].astype(float))
             encoded, moments = encode(self.hands, self.shapes, state, tried, mirror=rng), moments + stride
@@ -75,13 +87,22 @@ class Shelf:
                 decision = decide(robot, state, tried, encoded, prediction)
             fallen_m = np.maximum(now.Ts_world_part[..., 2, 3] - then.Ts_world_part[..., 2, 3], 0)
             state, now = next_state(robot, state, tried, decision), then
-            errors_m = (
-                size_m(difference(state.Ts_world_part, now.Ts_world_part), levers_m) - fallen_m,
-                size_m(difference(robot.tool_poses(state.Ts_world_link), now.Ts_world_tool)),
-                np.abs(state.joints - now.joints)[:, self.hands.openings],
-            )
-            if (diverged := np.concatenate(errors_m, axis=1).max(axis=1) > DIVERGED_M).any():
+            if (diverged := self._diverged(state, now, fallen_m)).any():
                 state.overwrite(diverged, self.recorded(moments[diverged]))
+
+    def _diverged(self, state: State, now: Takes, fallen_m: np.ndarray) -> np.ndarray:
+        """A long part counts by its better end, since one that is only askew in a hand can still be put right."""
+        levers_m, spans = self.shapes.levers[state.shapes], self.shapes.spans[state.shapes]
+        ends = pose(np.eye(3), np.stack([spans, -spans]))
+        errors = difference(state.Ts_world_part @ ends, now.Ts_world_part @ ends)
+        parts_m = size_m(errors, np.where(spans.any(axis=-1), LEVER_M / 3, levers_m)).min(axis=0) - fallen_m
+        tools_m = size_m(difference(self.robot.tool_poses(state.Ts_world_link), now.Ts_world_tool))
+        beyond = (
+            (parts_m > np.where(levers_m, DIVERGED_M, BALL_DIVERGED_M)) & (state.shapes >= 0),
+            tools_m > DIVERGED_M,
+            np.abs(state.joints - now.joints)[:, self.hands.openings] > OPENING_DIVERGED_M,
+        )
+        return np.concatenate(beyond, axis=1).any(axis=1)
 
     def at(self, moments: np.ndarray) -> Takes:
         return Takes(*(a[moments].astype(float if a.dtype == np.float32 else a.dtype) for a in self.takes))

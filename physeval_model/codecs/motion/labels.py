@@ -13,6 +13,7 @@ from physeval_model.geometry.poses import difference, invert
 
 ASTRAY_M = 0.0012
 """A body that the recording leaves as it is, but that the reference has further off than this, must be put right."""
+ASKEW_RAD = 0.04
 LARGEST_AMOUNT = 20
 BORNE_M = 0.05
 """This near a hand, a part may ride in or on what the hand holds."""
@@ -57,7 +58,13 @@ def true_latent(
     drift = difference(after, own)
     # Height and tilt show in the gaps to the support; an error along the table shows nowhere.
     settled = size_m(drift * (0, 0, 1, 1, 1, 0), levers_m) < ASTRAY_M
-    still = (moved_m < STILL_M) & (settled | held)
+    # So does a ball that has sunk into what carries it, and a long part that lies askew between squeezing fingers.
+    error = difference(before, own)
+    sunk = (levers_m == 0) & (np.abs(error[..., 2]) > ASTRAY_M)
+    askew = np.abs(np.sum(error[..., 3:] * tool[:, None, :3, 2], axis=-1)) > ASKEW_RAD
+    askew &= shapes.spans[state.shapes[slots]].any(axis=-1) & touched & ~free[:, None]
+    held, held_by_other = held & ~sunk & ~askew, held_by_other & ~askew
+    still = (moved_m < STILL_M) & (settled | held) & ~askew
     rest = ~(still | held | held_by_other)
     sliding, loose = rest & touched & (slipped_m < 1.3 * moved_m), rest & (~touched | (moved_m <= 1.3 * slipped_m))
     parts[..., lt.PART_GATE] = np.stack([still, held, held_by_other, sliding, loose], axis=-1)

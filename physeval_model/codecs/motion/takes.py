@@ -42,6 +42,8 @@ class Takes(NamedTuple):
     """Steps before and after each moment in its episode."""
     interest: Float[np.ndarray, " moment"]
     """How often to train on each moment: most of an episode is spent far from any contact."""
+    aimless: Int[np.ndarray, " moment"]
+    """1 in an episode that has no task."""
 
 
 def size_m(motions: Float[np.ndarray, "*n 6"], lever_m: float | np.ndarray = LEVER_M) -> Float[np.ndarray, "*n"]:
@@ -115,5 +117,6 @@ def _take(scene: Scene, shapes: Shapes, episode: Episode, path: Path, stride: in
     # A fall is over in a few strides, and often decides the outcome.
     interest += 5 * (loose & (parts[..., 2, 3] < parts[before][..., 2, 3] - FALLING_M)).any(axis=1)
     rested, steps = (moments[:, None] - last_moved) // stride, np.column_stack([moments, moments[::-1]])
-    columns = commands, np.where(hindered, reached, servo), servo, tools, parts, rested, steps, interest
+    aimless = np.full(count, episode.info.task is None)
+    columns = commands, np.where(hindered, reached, servo), servo, tools, parts, rested, steps, interest, aimless
     return Takes(*(column.astype(np.float32 if column.dtype == float else np.int32) for column in columns))
