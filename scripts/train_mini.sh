@@ -10,7 +10,7 @@ physeval() { python3 -m physeval_model "$@"; }
 case "${1:-}" in
     "")
         physeval collect --out "$WORK/episodes" --attempts 12 --episodes 13200
-        physeval train --data "$WORK/episodes" --out "$WORK/mini" --stage2-steps 55000
+        physeval train --data "$WORK/episodes" --out "$WORK/mini" --stage2-steps 61500
         ;;
     gpu)
         if [ ! -d "$WORK/mini_gpu" ]; then

@@ -150,7 +150,8 @@ def _rehearse(
             losses = model.codec.loss(prediction.to(accelerator.device), truth)
             chances = (losses / (EASY_SHARE * losses.mean() + 1e-12)).clamp(min=LEAST_CHANCE)
             kept = torch.rand(len(truth), generator=generator, device=accelerator.device) < chances
-            samples.append((Tokens(*(tensor[kept] for tensor in tokens[:3]), tokens.positions), truth[kept]))
+            reference, motion, contact, positions = tokens
+            samples.append((Tokens(reference[kept], motion[kept], contact[kept], positions), truth[kept]))
             return prediction
 
         lesson(rehearse)

@@ -22,7 +22,10 @@ def shelf(request, tmp_path_factory):
 
 
 def one_stride(shelf, mirror):
-    moments = np.flatnonzero(shelf.takes.steps[:, 1] >= 2)
+    # A latent is clipped at 10 cm a stride, which a flung cup can pass.
+    middles = shelf.takes.Ts_world_part[..., :3, 3]
+    slow = np.linalg.norm(np.roll(middles, -2, axis=0) - middles, axis=-1).max(axis=1) < 0.09
+    moments = np.flatnonzero((shelf.takes.steps[:, 1] >= 2) & slow)
     state, now, then = shelf.recorded(moments), shelf.at(moments), shelf.at(moments + 2)
     tried = attempt(shelf.robot, state, shelf.takes.commands[moments[:, None] + (0, 1)].astype(float))
     encoded = encode(shelf.hands, shelf.shapes, state, tried, mirror)
