@@ -67,7 +67,8 @@ class Painter:
         """The table and the room, and the colour of what no camera saw."""
         scene = self.scene
         meshes = [room_mesh(sighting, self._empty[name], scene.table) for name, sighting in scene.sightings.items()]
-        room = [s.rgb[::4, ::4][~(s.robot | scene.on_table(n))[::4, ::4]] for n, s in scene.sightings.items()]
+        known = {n: s.robot | scene.on_table(n) | grown(scene.labels[n] >= 0, 3) for n, s in scene.sightings.items()}
+        room = [s.rgb[::4, ::4][~known[n][::4, ::4]] for n, s in scene.sightings.items()]
         colour = np.median(np.concatenate([*room, [[128, 128, 128]]]), axis=0).astype(np.uint8)
         return Layer([[*meshes, *([table_mesh(scene, scene.table)] if scene.table else [])]]), colour
 
