@@ -41,6 +41,8 @@ class Start:
     name: str = "start"
     layout: Mapping[str, Any] | None = None
     """How the twin builds this scene. Nothing but the twin may read it."""
+    instruction: str = ""
+    """What the robot is asked to do, for a model that reads text."""
 
 
 class Observation(ABC):
