@@ -41,7 +41,7 @@ def describe(name: str) -> dict[str, Any]:
         "model": name,
         "trained": any(card.steps),
         **card.config.model_dump(mode="json", exclude_none=True),
-        "parameters": {part: sum(p.numel() for p in module.parameters()) for part, module in parts.items()},
+        "parameters": {part: sum(p.numel() for p in m.parameters()) if m else 0 for part, m in parts.items()},
         "training": {"episodes": card.episodes, "stage1_steps": card.steps[0], "stage2_steps": card.steps[1]},
         "file": file,
         "sha256": digest,

@@ -47,7 +47,7 @@ def upgraded(card: Card, tensors: dict[str, torch.Tensor]) -> tuple[Card, dict[s
     """In format 1 the motion codec has fewer contact channels. With zeros for the others, it predicts as before."""
     if card.format == 1 and card.config.codec == "motion":
         stem = card.config.network.heads * card.config.network.head_dim, FORMAT_1_CONTACT_CHANNELS
-        more = card.config.build_codec().channels.contact - FORMAT_1_CONTACT_CHANNELS
+        more = card.config.build_codec().channels.deep - FORMAT_1_CONTACT_CHANNELS
         tensors = {k: torch.nn.functional.pad(v, (0, more)) if v.shape == stem else v for k, v in tensors.items()}
     return card.model_copy(update={"format": 2}), tensors
 

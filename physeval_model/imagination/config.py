@@ -5,7 +5,9 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from physeval_model.codecs.codec import Codec
+from physeval_model.codecs.injection import ROUTES, Injection
 from physeval_model.codecs.motion.codec import MotionCodec
+from physeval_model.codecs.motion.inputs import Extra, Inputs
 from physeval_model.codecs.pixels.codec import PixelsCodec
 from physeval_model.codecs.pixels.grid import Grid
 from physeval_model.network.dit import NetworkConfig
@@ -14,6 +16,7 @@ from physeval_model.network.dit import NetworkConfig
 class ModelConfig(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True)
     codec: Literal["motion", "pixels"]
+    injection: Injection = "hybrid"
     network: NetworkConfig
     stride: int = Field(gt=0, le=64)
     rate_hz: float = Field(default=30.0, gt=0)
@@ -21,6 +24,8 @@ class ModelConfig(BaseModel):
     sampling_steps: int = Field(default=1, gt=0, le=1000)
     grid: Grid | None = None
     """The size of the pictures and patches of the `pixels` codec."""
+    without: tuple[Extra, ...] = ()
+    """Inputs of the `motion` codec, beyond the paper's, that this model is not given."""
 
     @model_validator(mode="after")
     def _can_sample(self) -> "ModelConfig":
@@ -30,8 +35,18 @@ class ModelConfig(BaseModel):
             raise ValueError("the pixels codec needs a grid, and no other takes one")
         return self
 
+    def injected(self, injection: Injection) -> "ModelConfig":
+        """Where the branch goes, the trunk gets its blocks, so that every injection has a network of one size."""
+        network = self.network
+        if ROUTES[self.injection].deep and not ROUTES[injection].deep:
+            network = network.model_copy(update={"layers": network.layers + network.context_layers})
+        return self.model_copy(update={"injection": injection, "network": network})
+
     def build_codec(self) -> Codec:
-        return MotionCodec(self.stride) if self.grid is None else PixelsCodec(self.stride, self.grid)
+        route = ROUTES[self.injection]
+        if self.grid is None:
+            return MotionCodec(self.stride, Inputs(route, self.without))
+        return PixelsCodec(self.stride, self.grid)
 
 
 PRESETS = {

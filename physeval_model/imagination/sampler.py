@@ -1,4 +1,4 @@
-"""Flow matching. A latent at noise level s is (1 − s) × clean + s × noise, and the network predicts the clean one."""
+"""Flow matching. A latent at noise level s is (1 − s) × clean + s × noise."""
 
 import itertools
 from collections.abc import Iterator
@@ -23,10 +23,15 @@ def noised(clean: Latent, noise: Latent, level: Tensor) -> Latent:
     return torch.lerp(clean, noise, level[..., None])
 
 
+def wanted(network: HybridDiT, clean: Latent, noise: Latent) -> Latent:
+    """What the network is trained to give."""
+    return noise - clean if network.config.predicts == "velocity" else clean
+
+
 @contextmanager
-def one_torch_thread(wanted: bool) -> Iterator[None]:
+def one_torch_thread(one: bool) -> Iterator[None]:
     before = torch.get_num_threads()
-    torch.set_num_threads(1 if wanted else before)
+    torch.set_num_threads(1 if one else before)
     try:
         yield
     finally:
@@ -36,9 +41,10 @@ def one_torch_thread(wanted: bool) -> Iterator[None]:
 @torch.no_grad()
 def sample(network: HybridDiT, tokens: Tokens, noise: Latent, steps: int) -> Latent:
     """Euler steps from pure noise. A single step is plain regression. The result is on the CPU."""
-    device = network.motion_embedding.weight.device
-    tokens, latent = Tokens(*(tensor.to(device) for tensor in tokens)), noise.to(device)
-    levels = shifted(torch.linspace(1, 0, steps + 1, device=device))
+    tokens, latent = tokens.to(network.device), noise.to(network.device)
+    levels = shifted(torch.linspace(1, 0, steps + 1, device=network.device))
     for level, following in itertools.pairwise(levels):
-        latent = torch.lerp(network(latent, level.view(1, 1), tokens), latent, following / level)
+        given = network(latent, level.view(1, 1), tokens)
+        clean = latent - level * given if network.config.predicts == "velocity" else given
+        latent = torch.lerp(clean, latent, following / level)
     return latent.cpu()

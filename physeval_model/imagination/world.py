@@ -1,6 +1,7 @@
 """The imagined world: a trained model behind the `World` interface."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -45,7 +46,7 @@ class ImaginedWorld(World):
                 f"Each start needs one seed, not below 0: got {len(starts)} starts and seeds {list(seeds)}."
             )
         # Nothing of the twin's goes further than here.
-        seen = {id(start): Start(start.joints, start.views, start.name) for start in starts}
+        seen = {id(start): replace(start, layout=None) for start in starts}
         self._rollout = self.model.codec.begin(self.robot, [seen[id(start)] for start in starts])
         self._noise = [np.random.default_rng(seed) for seed in seeds]
         self._steps = np.zeros(len(starts), int)
@@ -57,7 +58,7 @@ class ImaginedWorld(World):
         return observations
 
     def _predict(self, tokens: Tokens, episodes: np.ndarray) -> Latent:
-        shape = len(tokens.positions), self.model.codec.channels.latent
+        shape = tokens.latent_shape[1:]
         noise = np.stack([self._noise[episode].standard_normal(shape, np.float32) for episode in episodes])
         with one_torch_thread(len(episodes) * shape[0] <= FEW_TOKENS):
             latent = self._sample(tokens, torch.from_numpy(noise))
@@ -72,10 +73,9 @@ class ImaginedWorld(World):
         network, steps, count = self.model.network, self.model.card.config.sampling_steps, len(noise)
         if not self._pass_tokens:
             return sample(network, tokens, noise, steps)
-        reference, motion, contact, positions = tokens
-        size = max(1, self._pass_tokens // len(positions))
+        size = max(1, self._pass_tokens // len(tokens.positions))
         passes = [
-            sample(network, Tokens(reference[rows], motion[rows], contact[rows], positions), noise[rows], steps)
+            sample(network, tokens.rows(rows), noise[rows], steps)
             for rows in torch.arange(count + -count % size).clamp(max=count - 1).split(size)
         ]
         return torch.cat(passes)[:count]

@@ -1,6 +1,8 @@
-"""The Wan DiT with hybrid injection: motion is added at the input, and contact goes through a context branch."""
+"""The Wan DiT, with three paths for the action: added at the input, through a context branch, by cross-attention."""
 
+import math
 from collections.abc import Callable
+from typing import Literal
 
 import torch
 from diffusers.models.transformers.transformer_wan import WanTransformer3DModel, WanTransformerBlock
@@ -9,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor, nn
 
 from physeval_model.network.blocks import rotary, run_block
+from physeval_model.network.poses import PoseEmbedding
 from physeval_model.tokens import Channels, Tokens
 
 
@@ -22,11 +25,16 @@ class NetworkConfig(BaseModel):
     ffn_dim: int = Field(gt=0, le=32768)
     freq_dim: int = Field(default=32, gt=0, le=1024)
     text_dim: int = Field(default=0, ge=0, le=8192)
-    """With 0, the blocks have no cross-attention."""
+    """With 0, it reads no text."""
+    text_words: int = Field(default=0, ge=0, le=4096)
+    """Shorter text is padded with zeros to this length, which pretrained Wan attends to."""
+    patch: tuple[int, int, int] = (1, 1, 1)
+    """The latents in a token, along time, rows and columns. Its channels are in that order, then the latent's."""
+    predicts: Literal["clean", "velocity"] = "clean"
 
 
 class ContextBranch(nn.Module):
-    """The contact path. Its projections begin at zero, so that it begins by changing nothing."""
+    """The deep path. Its projections begin at zero, so that it begins by changing nothing."""
 
     def __init__(self, config: NetworkConfig, channels: int) -> None:
         super().__init__()
@@ -45,60 +53,79 @@ class HybridDiT(nn.Module):
     def __init__(self, config: NetworkConfig, channels: Channels, denoises: bool = True) -> None:
         """A network that only ever predicts from pure noise learns nothing from it, and need not be given any."""
         super().__init__()
-        self.denoises = denoises
+        self.config, self.denoises = config, denoises
+        width, folded = config.heads * config.head_dim, math.prod(config.patch)
         self.trunk = WanTransformer3DModel(
-            patch_size=(1, 1, 1),
+            patch_size=config.patch,
             num_attention_heads=config.heads,
             attention_head_dim=config.head_dim,
-            in_channels=channels.latent * denoises + channels.reference,
-            out_channels=channels.latent,
+            in_channels=(channels.latent * denoises + channels.reference) // folded,
+            out_channels=channels.latent // folded,
             text_dim=config.text_dim or 1,
             freq_dim=config.freq_dim,
             ffn_dim=config.ffn_dim,
             num_layers=config.layers,
         )
-        self.motion_embedding = nn.Linear(channels.motion, config.heads * config.head_dim)
-        self.context = ContextBranch(config, channels.contact)
+        self.motion_embedding = nn.Linear(channels.shallow, width) if channels.shallow else None
+        self.pose_embedding = PoseEmbedding(channels.poses, width) if channels.poses else None
+        self.context = ContextBranch(config, channels.deep) if channels.deep else None
         if not config.text_dim:
             del self.trunk.condition_embedder.text_embedder
-            for block in (*self.trunk.blocks, *self.context.blocks):
+        if not config.text_dim and not channels.poses:
+            for block in (*self.trunk.blocks, *(self.context.blocks if self.context else ())):
                 del block.attn2, block.norm2
-        self.use_contact = True
+        self.use_context = True
         """Off in stage 1 of training, where the branch's output is still zero."""
         self.run_training_block: Callable[..., Tensor] = run_block
         """A trainer may compile this; prediction, whose batches vary in size, stays eager."""
 
+    @property
+    def device(self) -> torch.device:
+        return self.trunk.scale_shift_table.device
+
     def forward(
-        self,
-        latent: Float[Tensor, "batch token latent"],
-        noise_level: Float[Tensor, "batch_or_1 token_or_1"],
-        tokens: Tokens,
-        text: Float[Tensor, "batch word text"] | None = None,
+        self, latent: Float[Tensor, "batch token latent"], noise_level: Float[Tensor, "batch_or_1 1"], tokens: Tokens
     ) -> Float[Tensor, "batch token latent"]:
-        """`noise_level` runs from 0, clean, to 1, pure noise."""
-        trunk, embedder = self.trunk, self.trunk.condition_embedder
+        """`noise_level` runs from 0, clean, to 1, pure noise. The result is what `config.predicts` says."""
+        trunk, known = self.trunk, tokens.known.shape[1]
         run: Callable[..., Tensor] = self.run_training_block if torch.is_grad_enabled() else run_block
-        time = embedder.time_embedder(embedder.timesteps_proj(1000 * noise_level.flatten()))
-        time = time.unflatten(0, noise_level.shape)
-        modulation = embedder.time_proj(embedder.act_fn(time)).unflatten(-1, (6, -1)).float()
-        conditions = (
-            modulation,
-            rotary(trunk.rope, tokens.positions),
-            None if text is None else embedder.text_embedder(text),
-        )
+        time, modulation = self._time(noise_level)
+        if known:
+            clean = self._time(torch.zeros_like(noise_level))[1].expand(-1, known, -1, -1)
+            modulation = torch.cat([clean, modulation.expand(-1, latent.shape[1], -1, -1)], dim=1)
+            latent = torch.cat([tokens.known, latent], dim=1)
+        conditions = modulation, rotary(trunk.rope, tokens.positions), self._keys(tokens)
 
         inputs = torch.cat([latent, tokens.reference], dim=-1) if self.denoises else tokens.reference
         embedding = trunk.patch_embedding
-        x = nn.functional.linear(inputs, embedding.weight.flatten(1), embedding.bias).float()
-        x = x + self.motion_embedding(tokens.motion)
-        branch = self.context
-        context, pairs = (x + branch.stem(tokens.contact), len(branch.blocks)) if self.use_contact else (x, 0)
+        x = nn.functional.linear(inputs, embedding.weight.movedim(1, -1).flatten(1), embedding.bias).float()
+        if self.motion_embedding:
+            x = x + self.motion_embedding(tokens.shallow)
+        pairs = []
+        if self.context and self.use_context:
+            pairs = list(zip(self.context.blocks, self.context.projections, strict=True))
+            context = x + self.context.stem(tokens.deep)
         for layer, block in enumerate(trunk.blocks):
             x = run(block, x, *conditions)
-            for pair in (pair for pair in range(pairs) if pair * len(trunk.blocks) // pairs == layer):
-                context = run(branch.blocks[pair], context, *conditions)
-                x = x + branch.projections[pair](context)
+            for index, (reader, projection) in enumerate(pairs):
+                if index * len(trunk.blocks) // len(pairs) == layer:
+                    context = run(reader, context, *conditions)
+                    x = x + projection(context)
 
         shift, scale = (trunk.scale_shift_table + time[:, :, None]).unbind(dim=2)
         with torch.autocast(x.device.type, enabled=False):
-            return trunk.proj_out(torch.addcmul(shift, trunk.norm_out(x), 1 + scale))
+            return trunk.proj_out(torch.addcmul(shift, trunk.norm_out(x[:, known:]), 1 + scale))
+
+    def _time(self, noise_level: Tensor) -> tuple[Tensor, Tensor]:
+        embedder = self.trunk.condition_embedder
+        time = embedder.time_embedder(embedder.timesteps_proj(1000 * noise_level.flatten()))
+        time = time.unflatten(0, noise_level.shape)
+        return time, embedder.time_proj(embedder.act_fn(time)).unflatten(-1, (6, -1)).float()
+
+    def _keys(self, tokens: Tokens) -> Float[Tensor, "batch frame key width"] | None:
+        keys = [self.pose_embedding(tokens.poses)] if self.pose_embedding else []
+        if self.config.text_dim:
+            text = nn.functional.pad(tokens.text, (0, 0, 0, max(self.config.text_words - tokens.text.shape[1], 0)))
+            words = self.trunk.condition_embedder.text_embedder(text)
+            keys.append(words[:, None].expand(-1, tokens.poses.shape[1], -1, -1))
+        return torch.cat(keys, dim=2) if keys else None

@@ -1,10 +1,11 @@
-"""The one training loop. Stage 1 trains the trunk and the motion path; stage 2 trains the contact path alone."""
+"""The one training loop. Stage 1 trains all but the context branch; stage 2 trains the branch alone."""
 
 import contextlib
 import itertools
 import shutil
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ from physeval_model.errors import InputError
 from physeval_model.geometry.threads import in_parallel
 from physeval_model.imagination.checkpoint import Model
 from physeval_model.imagination.config import ModelConfig
-from physeval_model.imagination.sampler import noised, one_torch_thread, sample, shifted
+from physeval_model.imagination.sampler import noised, one_torch_thread, sample, shifted, wanted
 from physeval_model.network.blocks import run_block
 from physeval_model.recordings.episode import find_episodes, read_sources
 from physeval_model.tokens import Tokens
@@ -51,7 +52,9 @@ def train(
     config = model.card.config.model_copy(update={"rate_hz": _rate_hz(data, episodes)})
     model.card = model.card.model_copy(update={"config": config})
     run = Run(out, model, len(episodes))
-    if all(done >= wanted for done, wanted in zip(run.steps, recipe.steps, strict=True)):
+    if not model.network.context:
+        recipe = replace(recipe, steps=(sum(recipe.steps), 0))
+    if all(done >= total for done, total in zip(run.steps, recipe.steps, strict=True)):
         return run.model
     course = run.model.codec.study(episodes, out / "cache")
     run.model.network.to(accelerator.device)
@@ -62,7 +65,7 @@ def train(
         # Once the branch has learned against a trunk, that trunk must stay as it is.
         if run.steps[stage] < recipe.steps[stage] and not any(run.steps[stage + 1 :]) and time.monotonic() < deadline:
             _train_stage(accelerator, run, recipe, course, memory, stage, deadline)
-    run.model.network.use_contact = True
+    run.model.network.use_context = True
     return run.model
 
 
@@ -70,8 +73,9 @@ def _train_stage(
     accelerator: Accelerator, run: Run, recipe: Recipe, course: Course, memory: Memory, stage: int, deadline: float
 ) -> None:
     model, network, total = run.model, run.model.network, recipe.steps[stage]
-    network.use_contact = stage == 1
-    network.requires_grad_(stage == 0).context.requires_grad_(stage == 1)
+    network.use_context = stage == 1
+    for name, parameter in network.named_parameters():
+        parameter.requires_grad_(name.startswith("context.") == network.use_context)
     trained = {name: parameter for name, parameter in network.named_parameters() if parameter.requires_grad}
     matrices = {name: p for name, p in trained.items() if ".blocks." in name and p.ndim == 2}
     others = [p for name, p in trained.items() if name not in matrices]
@@ -89,12 +93,14 @@ def _train_stage(
                 rng = np.random.default_rng([recipe.seed, stage, step])
                 _rehearse(accelerator, model, course, recipe, rng, memory)
                 waited_s += time.monotonic() - began
+            if network.pose_embedding and not any(run.steps):
+                network.pose_embedding.fit(memory.draw(min(memory.added, 4096))[0].poses)
             tokens, truth = memory.draw(recipe.batch)
-            level = _noise_levels(model.card.config, truth)
+            level, noise = _noise_levels(model.card.config, truth), torch.randn_like(truth)
             plain = not truth.is_cuda and truth.shape[1] <= FEW_TOKENS
             with accelerator.autocast(), sdpa_kernel(SDPBackend.MATH) if plain else contextlib.nullcontext():
-                prediction = network(noised(truth, torch.randn_like(truth), level), level, tokens)
-            loss = model.codec.loss(prediction, truth).mean()
+                prediction = network(noised(truth, noise, level), level, tokens)
+            loss = model.codec.loss(prediction, wanted(network, truth, noise)).mean()
             accelerator.backward(loss)
             accelerator.clip_grad_norm_(trained.values(), 1.0)
             for optimiser in optimisers:
@@ -142,16 +148,14 @@ def _rehearse(
         generator = torch.Generator(accelerator.device).manual_seed(seed)
 
         def rehearse(tokens: Tokens, truth: Latent) -> Latent:
-            tokens = Tokens(*(tensor.to(accelerator.device) for tensor in tokens))
-            truth = truth.to(accelerator.device)
+            tokens, truth = tokens.to(accelerator.device), truth.to(accelerator.device)
             noise = torch.randn(truth.shape, generator=generator, device=accelerator.device)
             with accelerator.autocast():
                 prediction = sample(model.network, tokens, noise, steps=1)
             losses = model.codec.loss(prediction.to(accelerator.device), truth)
             chances = (losses / (EASY_SHARE * losses.mean() + 1e-12)).clamp(min=LEAST_CHANCE)
             kept = torch.rand(len(truth), generator=generator, device=accelerator.device) < chances
-            reference, motion, contact, positions = tokens
-            samples.append((Tokens(reference[kept], motion[kept], contact[kept], positions), truth[kept]))
+            samples.append((tokens.rows(kept), truth[kept]))
             return prediction
 
         lesson(rehearse)
@@ -160,14 +164,14 @@ def _rehearse(
     before = memory.added
     for tries in itertools.count():
         # Until the first sample is there, nothing says how many will fit.
-        wanted = min(recipe.round_samples, memory.capacity // 4) if memory.added else 1
-        if 2 * (memory.added - before) >= wanted:
+        needed = min(recipe.round_samples, memory.capacity // 4) if memory.added else 1
+        if 2 * (memory.added - before) >= needed:
             return
         if tries == 200:
             raise InputError(
                 f"The episodes give too few samples: they need contact, and {recipe.rollout_chunks} strides or more."
             )
-        lessons = course.lessons(rng, -(-wanted // recipe.rollout_chunks), recipe.rollout_chunks)
+        lessons = course.lessons(rng, -(-needed // recipe.rollout_chunks), recipe.rollout_chunks)
         with one_torch_thread(len(lessons) > 1):
             taught = in_parallel(attend, zip(lessons, rng.integers(2**62, size=len(lessons)).tolist(), strict=True))
         for tokens, truth in itertools.chain.from_iterable(taught):

@@ -20,7 +20,7 @@ class Memory:
         *new, self._positions = (truth, *tokens)
         if not self._columns:
             room = torch.cuda.mem_get_info(truth.device)[0] // 3 if truth.is_cuda else MOST_BYTES_ON_CPU
-            self.capacity = max(4, min(self.capacity, room // sum(2 * x[0].numel() for x in new)))
+            self.capacity = max(4, min(self.capacity, room // sum(2 * x.shape[1:].numel() for x in new)))
             self._columns = [x.new_empty((self.capacity, *x.shape[1:]), dtype=torch.half) for x in new]
         count = min(len(truth), self.capacity)
         rows = torch.arange(self.added, self.added + count, device=truth.device) % self.capacity
@@ -30,5 +30,5 @@ class Memory:
 
     def draw(self, count: int) -> tuple[Tokens, Latent]:
         rows = torch.randint(min(self.added, self.capacity), (count,), device=self._positions.device)
-        truth, reference, motion, contact = (column[rows].float() for column in self._columns)
-        return Tokens(reference, motion, contact, self._positions), truth
+        truth, *conditions = (column[rows].float() for column in self._columns)
+        return Tokens._make([*conditions, self._positions]), truth

@@ -58,7 +58,7 @@ def test_it_learns_what_the_actions_do(trained):
     torch.manual_seed(0)
     noise, wrong = (
         torch.randn_like(truth),
-        tokens._replace(motion=tokens.motion.roll(1, 0), contact=tokens.contact.roll(1, 0)),
+        tokens._replace(shallow=tokens.shallow.roll(1, 0), deep=tokens.deep.roll(1, 0)),
     )
 
     def error(network, tokens):

@@ -5,10 +5,10 @@ import pytest
 import torch
 from safetensors.torch import save_file
 
+from physeval_model.codecs.injection import ROUTES
 from physeval_model.errors import InputError
 from physeval_model.imagination.checkpoint import MODEL_FILE, Model, load_model, model_path, save_model
 from physeval_model.imagination.config import PRESETS
-from physeval_model.tokens import Tokens
 
 
 def test_the_shipped_model_is_trained_and_small():
@@ -30,8 +30,10 @@ def test_a_checkpoint_of_format_1_predicts_as_it_did():
     folder = Path(__file__).parents[1] / "released" / "checkpoint_1"
     model = load_model(folder)
     reference, motion, contact = (torch.arange(24.0 * count).sin().reshape(1, 24, count) for count in (43, 28, 147))
-    contact = torch.nn.functional.pad(contact, (0, model.codec.channels.contact - 147), value=1.0)
-    tokens = Tokens(reference, motion, contact, torch.zeros(24, 3, dtype=int))
+    contact = torch.nn.functional.pad(contact, (0, model.codec.channels.deep - 147), value=1.0)
+    tokens = ROUTES["hybrid"].tokens(
+        reference, {"motion": motion, "contact": contact}, reference[:, :0], torch.zeros(24, 3, dtype=int)
+    )
     prediction = model.network(torch.zeros(1, 24, 30), torch.ones(1, 1), tokens)[0, 0]
     assert prediction.tolist() == pytest.approx(json.loads((folder / "prediction.json").read_text()), abs=1e-4)
 

@@ -8,30 +8,26 @@ from torch import Tensor
 
 from physeval_model.codecs.codec import Codec, Course, Latent, Rollout
 from physeval_model.codecs.motion import latent
-from physeval_model.codecs.motion.contact import CONTACT_CHANNELS
 from physeval_model.codecs.motion.course import MotionCourse
-from physeval_model.codecs.motion.encoding import MOTION_CHANNELS, REFERENCE_CHANNELS
+from physeval_model.codecs.motion.inputs import Inputs
 from physeval_model.codecs.motion.rollout import MotionRollout
 from physeval_model.robot.robot import Robot
 from physeval_model.scene.scene import reconstruct
-from physeval_model.tokens import Channels
 from physeval_model.world import Start
 
 
 class MotionCodec(Codec):
-    channels = Channels(latent.LATENT_CHANNELS, REFERENCE_CHANNELS, MOTION_CHANNELS, CONTACT_CHANNELS)
-
-    def __init__(self, stride: int) -> None:
-        self.stride = stride
+    def __init__(self, stride: int, inputs: Inputs) -> None:
+        self.stride, self.inputs, self.channels = stride, inputs, inputs.channels
 
     def begin(self, robot: Robot, starts: Sequence[Start]) -> Rollout:
-        return MotionRollout(robot, starts)
+        return MotionRollout(robot, starts, self.inputs)
 
     def movable(self, robot: Robot, start: Start) -> dict[str, np.ndarray]:
         return reconstruct(robot, start).labels
 
     def study(self, episodes: Sequence[Path], cache: Path) -> Course:
-        return MotionCourse(episodes, cache, self.stride)
+        return MotionCourse(episodes, cache, self.stride, self.inputs)
 
     def loss(self, prediction: Latent, truth: Latent) -> Tensor:
         return latent.loss(prediction, truth)

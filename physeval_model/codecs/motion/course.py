@@ -12,6 +12,7 @@ from tqdm import tqdm
 from physeval_model.codecs.codec import Course, Rehearse
 from physeval_model.codecs.motion.decoding import decide, next_state, unhindered
 from physeval_model.codecs.motion.encoding import encode
+from physeval_model.codecs.motion.inputs import Inputs
 from physeval_model.codecs.motion.labels import true_latent
 from physeval_model.codecs.motion.patches import LEVER_M, Shapes, hand_shapes, join_shapes
 from physeval_model.codecs.motion.state import State, attempt
@@ -64,7 +65,7 @@ class Shelf:
         stalled = (hindered & self.hands.arms.any(axis=0)).any(axis=1)
         return interest * np.where(stalled, STALLED_SHARE, 1) * np.where(takes.aimless, PLAY_SHARE, 1)
 
-    def rehearse(self, rng: np.random.Generator, count: int, chunks: int, rehearse: Rehearse) -> None:
+    def rehearse(self, inputs: Inputs, rng: np.random.Generator, count: int, chunks: int, rehearse: Rehearse) -> None:
         robot, stride, span = self.robot, self.stride, chunks * self.stride
         moments = np.searchsorted(self.odds, rng.uniform(0, self.odds[-1], count))
         before, after = self.takes.steps[moments].T
@@ -81,10 +82,8 @@ class Shelf:
             encoded, moments = encode(self.hands, self.shapes, state, tried, mirror=rng), moments + stride
             then, decision = self.at(moments), unhindered(state, tried)
             if len(encoded.frames):
-                prediction = rehearse(
-                    encoded.tokens, true_latent(self.hands, self.shapes, state, tried, encoded, now, then)
-                )
-                decision = decide(robot, state, tried, encoded, prediction)
+                truth = true_latent(self.hands, self.shapes, state, tried, encoded, now, then)
+                decision = decide(robot, state, tried, encoded, rehearse(inputs.tokens(encoded), truth))
             fallen_m = np.maximum(now.Ts_world_part[..., 2, 3] - then.Ts_world_part[..., 2, 3], 0)
             state, now = next_state(robot, state, tried, decision), then
             if (diverged := self._diverged(state, now, fallen_m)).any():
@@ -131,8 +130,8 @@ def _padded(take: Takes, parts: int) -> Takes:
 
 
 class MotionCourse(Course):
-    def __init__(self, episodes: Sequence[Path], cache: Path, stride: int) -> None:
-        by_start = defaultdict(list)
+    def __init__(self, episodes: Sequence[Path], cache: Path, stride: int, inputs: Inputs) -> None:
+        self._inputs, by_start = inputs, defaultdict(list)
         for path in episodes:
             by_start[read_sources(path)].append(path)
         files = {source: cache_path(cache, paths, stride) for source, paths in by_start.items()}
@@ -153,7 +152,7 @@ class MotionCourse(Course):
     def lessons(self, rng: np.random.Generator, count: int, chunks: int) -> list[Callable[[Rehearse], None]]:
         odds = np.array([shelf.odds[-1] for shelf in self.shelves])
         return [
-            partial(shelf.rehearse, rng.spawn(1)[0], min(LARGEST_LESSON, share - done), chunks)
+            partial(shelf.rehearse, self._inputs, rng.spawn(1)[0], min(LARGEST_LESSON, share - done), chunks)
             for shelf, share in zip(self.shelves, rng.multinomial(count, odds / odds.sum()), strict=True)
             for done in range(0, share, LARGEST_LESSON)
         ]

@@ -1,21 +1,24 @@
-"""From a reference and an attempted stride to tokens."""
+"""From a reference and an attempted stride to what each token can be told of them."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from jaxtyping import Float
 
-from physeval_model.codecs.motion.contact import TOKENS, read_crops
+from physeval_model.codecs.injection import Control
+from physeval_model.codecs.motion.contact import CONTACT_CHANNELS, TOKENS, read_crops
 from physeval_model.codecs.motion.crops import SLOTS, Crops, choose_crops, pivots
 from physeval_model.codecs.motion.latent import PART_UNIT
 from physeval_model.codecs.motion.patches import HAND_KINDS, PATCHES, Hands, Shapes
 from physeval_model.codecs.motion.state import LONG_AT_REST, Attempt, State
 from physeval_model.geometry.poses import difference, displace, invert
-from physeval_model.tokens import Tokens
 
 REFERENCE_CHANNELS = 43
-MOTION_CHANNELS = 28
+CONTROL_CHANNELS: dict[Control, int] = {"motion": 28, "contact": CONTACT_CHANNELS, "action_maps": 39, "poses": 24}
+_MARKS = np.vstack([np.zeros(3), 0.1 * np.eye(3)])
+"""An action map's disc, and the tips of its axes, in the tool's frame."""
 _BODY = np.repeat(np.arange(1 + SLOTS), PATCHES)
 """For each token: 0 for the hand, 1 + slot for a part."""
 _KINDS = np.eye(3 + SLOTS, dtype=np.float32)[[*HAND_KINDS, *(2 + _BODY[PATCHES:])]]
@@ -23,7 +26,8 @@ POSITIONS = torch.tensor([[4 * body, 0, 0] for body in _BODY])
 
 
 class Encoded(NamedTuple):
-    tokens: Tokens
+    reference: Float[torch.Tensor, "crop token reference"]
+    controls: dict[Control, Callable[[], torch.Tensor]]
     crops: Crops
     frames: Float[np.ndarray, "crop 3 3"]
     """Rows are the axes that a crop's vectors are given in: z is up, and the fingers close along y."""
@@ -110,22 +114,36 @@ def encode(
     other_step *= np.linalg.norm(attempt.Ts_world_tool_now[other][:, :3, 3] - origin, axis=1, keepdims=True) < 0.3
     motions = into_frames(frames, np.stack([step, pull, other_step], axis=1))
     shift, squeeze = (attempted - middle) @ axes, attempt.servo_path[:, -1][joint][:, None, None] - opening
-    motion = [
-        _squashed(shift, 0.001),
-        shift / 0.008,
-        _squashed(motions, np.repeat([0.002, 0.02], 3)).reshape(-1, 1, 18),
+    fingers_vector = [
         (attempt.joints[joint][:, None, None] - opening) / 0.005,
         _squashed(squeeze, 0.003),
         np.tanh(squeeze / 0.001),
-        _squashed(np.linalg.norm(shift, axis=-1, keepdims=True), 0.0003),
     ]
+    vector = [_squashed(motions, np.repeat([0.002, 0.02], 3)).reshape(-1, 1, 18), *fingers_vector]
     present = np.pad(parts >= 0, ((0, 0), (1, 0)), constant_values=True)[:, _BODY, None]
-    return Encoded(
-        Tokens(_joined(reference, present), _joined(motion, present), torch.from_numpy(contact), POSITIONS),
-        crops,
-        frames,
-        Ts_part_pivot,
-    )
+
+    def motion() -> torch.Tensor:
+        length = _squashed(np.linalg.norm(shift, axis=-1, keepdims=True), 0.0003)
+        return _joined([_squashed(shift, 0.001), shift / 0.008, *vector, length], present)
+
+    def action_maps() -> torch.Tensor:
+        """How far the marks are from where they were, and are pulled to. A map is drawn at the hand."""
+        marks = (_MARKS @ (frames @ tool_axes).swapaxes(1, 2))[:, None]
+        shifts = _squashed(motions[:, :, None, :3] + np.cross(motions[:, :, None, 3:], marks), 0.002)
+        return _joined([shifts.reshape(-1, 1, 36), *fingers_vector], present & (_BODY == 0)[:, None])
+
+    def poses() -> torch.Tensor:
+        """Both hands' commands, in the frame that the tokens are in: a pose in the world would tell them nothing."""
+        apart = _squashed((attempt.Ts_world_tool[other][:, None, :3, 3] - origin[:, None]) @ axes, 0.1)
+        return torch.from_numpy(np.concatenate([*vector, apart], axis=-1, dtype=np.float32))[:, None]
+
+    controls: dict[Control, Callable[[], torch.Tensor]] = {
+        "motion": motion,
+        "contact": lambda: torch.from_numpy(contact),
+        "action_maps": action_maps,
+        "poses": poses,
+    }
+    return Encoded(_joined(reference, present), controls, crops, frames, Ts_part_pivot)
 
 
 def _level_frames(Ts_world_tool: np.ndarray) -> np.ndarray:

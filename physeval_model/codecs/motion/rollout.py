@@ -11,6 +11,7 @@ from jaxtyping import Float, Int
 from physeval_model.codecs.codec import Predict, Rollout
 from physeval_model.codecs.motion.decoding import Decision, decide, next_state, part_way, unhindered
 from physeval_model.codecs.motion.encoding import encode
+from physeval_model.codecs.motion.inputs import EVERY_INPUT, Inputs
 from physeval_model.codecs.motion.patches import hand_shapes, join_shapes, part_shapes
 from physeval_model.codecs.motion.state import Attempt, State, attempt
 from physeval_model.controls.images import draw_controls
@@ -78,8 +79,8 @@ class Moment(Observation):
 
 
 class MotionRollout(Rollout):
-    def __init__(self, robot: Robot, starts: Sequence[Start]) -> None:
-        self._robot, self._hands = robot, hand_shapes(robot)
+    def __init__(self, robot: Robot, starts: Sequence[Start], inputs: Inputs = EVERY_INPUT) -> None:
+        self._robot, self._hands, self._inputs = robot, hand_shapes(robot), inputs
         distinct = {id(start): start for start in starts}
         stages = in_parallel(lambda start: Stage(reconstruct(robot, start)), distinct.values())
         order = [list(distinct).index(id(start)) for start in starts]
@@ -101,7 +102,8 @@ class MotionRollout(Rollout):
             encoded = encode(self._hands, self._shapes, state, tried)
             if not len(encoded.frames):
                 return unhindered(state, tried)
-            return decide(self._robot, state, tried, encoded, predict(encoded.tokens, episodes[encoded.crops.rows]))
+            prediction = predict(self._inputs.tokens(encoded), episodes[encoded.crops.rows])
+            return decide(self._robot, state, tried, encoded, prediction)
 
         return self.advance_by(targets, by_network)
 

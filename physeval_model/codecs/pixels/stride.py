@@ -10,6 +10,7 @@ import numpy as np
 import torch
 from jaxtyping import Float
 
+from physeval_model.codecs.injection import ROUTES
 from physeval_model.codecs.pixels.frame import Frame, Reference
 from physeval_model.codecs.pixels.grid import Grid
 from physeval_model.controls.colours import closeness
@@ -77,5 +78,6 @@ class Stride:
 def encode(strides: Sequence[Stride]) -> Tokens:
     robot, grid = strides[0].reference.robot, strides[0].reference.grid
     reference, motion, contact = map(np.stack, zip(*(stride.conditions() for stride in strides), strict=True))
-    arrays = reference, motion, contact, grid.positions(len(robot.cameras), len(robot.grippers))
-    return Tokens(*map(torch.from_numpy, arrays))
+    controls = {"motion": torch.from_numpy(motion), "contact": torch.from_numpy(contact)}
+    positions = torch.from_numpy(grid.positions(len(robot.cameras), len(robot.grippers)))
+    return ROUTES["hybrid"].tokens(torch.from_numpy(reference), controls, controls["motion"][:, :0], positions)
