@@ -1,39 +1,71 @@
 """`physeval train`."""
 
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
-from typer import Option
+from typer import Exit, Option
 
+from physeval_model.cli.extras import require
 from physeval_model.errors import InputError
+
+INTERRUPTED = 130
 
 
 def train(
     data: Annotated[Path, Option(help="A folder of episodes, as `physeval collect` writes them.")],
     out: Annotated[Path, Option(help="The checkpoint's folder. A run that is already there goes on.")],
-    preset: Annotated[str, Option(help="The model to train.")] = "mini",
-    init: Annotated[str | None, Option(help="A trained model to fine-tune, in stage 2, in place of a preset.")] = None,
-    stage1_steps: Annotated[int, Option(min=1, help="Steps for the trunk and the motion path.")] = 1200,
-    stage2_steps: Annotated[int, Option(min=0, help="Steps for the contact path, on the frozen trunk.")] = 30000,
-    batch: Annotated[int, Option(min=1, help="Samples a step.")] = 192,
-    learning_rate: Annotated[float, Option(min=0, help="The peak of the schedule.")] = 3e-3,
-    rollout_chunks: Annotated[int, Option(min=1, help="Strides of training-time rollout; 1 turns it off.")] = 8,
-    seed: Annotated[int, Option(min=0, help="Seeds the weights and the order of samples.")] = 0,
+    preset: Annotated[str | None, Option(help="The model to train.", show_default="mini")] = None,
+    injection: Annotated[
+        str | None,
+        Option(help="The action's way in: hybrid, cross-attention, action-maps, motion-only or naive."),
+    ] = None,
+    init: Annotated[str | None, Option(help="A model to fine-tune for --stage2-steps, in place of a preset.")] = None,
+    stage1_steps: Annotated[int | None, Option(min=1, help="Steps for the trunk and the motion path.")] = None,
+    stage2_steps: Annotated[int | None, Option(min=0, help="Steps for the contact path, on the frozen trunk.")] = None,
+    batch: Annotated[int | None, Option(min=1, help="Samples a step, over all processes.")] = None,
+    micro_batch: Annotated[int | None, Option(min=0, help="The most samples in one pass; 0 for no limit.")] = None,
+    learning_rate: Annotated[float | None, Option(min=0, help="The peak of the schedule.")] = None,
+    lora_rank: Annotated[int | None, Option(min=0, max=1024, help="Of the adapters; 0 trains the blocks.")] = None,
+    rollout_chunks: Annotated[int | None, Option(min=1, help="Strides of training-time rollout; 1 for none.")] = None,
+    video_steps: Annotated[int | None, Option(min=0, help="Steps between sample videos; 0 for none.")] = None,
+    seed: Annotated[int, Option(min=0, max=2**63 - 1, help="Seeds the weights and the order of samples.")] = 0,
+    cache: Annotated[Path | None, Option(help="A cache that runs may share.", show_default="OUT/cache")] = None,
     minutes: Annotated[float | None, Option(min=0, help="Stop after this long; the same command goes on.")] = None,
 ) -> None:
-    """Train a world model, on a GPU if there is one."""
-    from physeval_model.imagination.checkpoint import load_model
-    from physeval_model.imagination.config import PRESETS
+    """Train a world model, on a GPU if there is one. Options that are not given suit the preset."""
+    from physeval_model.codecs.injection import ROUTES
     from physeval_model.training import loop
-    from physeval_model.training.run import Recipe
+    from physeval_model.training.beginning import beginning
+    from physeval_model.training.recipe import default_recipe
+    from physeval_model.training.team import team
 
-    if preset not in PRESETS:
-        raise InputError(f"There is no preset '{preset}'. The presets: {', '.join(PRESETS)}.")
-    trained = None if init is None else load_model(init)
-    steps = trained.card.steps[0] if trained else stage1_steps, stage2_steps
-    recipe = Recipe(steps, batch, learning_rate, rollout_chunks=rollout_chunks, seed=seed)
-    done = loop.train(PRESETS[preset], recipe, data, out, minutes, trained).card.steps
-    ending = (
-        "Finished" if done[1] >= steps[1] and (done[0] >= steps[0] or done[1]) else "Stopped; the same command goes on"
-    )
-    print(f"{ending}: {done[0]} steps of stage 1 and {done[1]} of stage 2 are in {out}.")
+    config, model = beginning(out, preset, injection, init)
+    recipe = default_recipe(config, team().num_processes, lora_rank)
+    if recipe.lora_rank:
+        require("train", "peft")
+    first, second = stage1_steps or recipe.steps[0], recipe.steps[1] if stage2_steps is None else stage2_steps
+    if model and any(model.card.steps):
+        if stage1_steps:
+            raise InputError("With --init, --stage2-steps says how many steps to add. Leave out --stage1-steps.")
+        first = model.card.steps[0]
+    given: dict[str, Any] = {
+        "batch": batch,
+        "micro_batch": micro_batch,
+        "learning_rate": learning_rate,
+        "rollout_chunks": rollout_chunks,
+        "video_steps": video_steps,
+    }
+    given = {name: value for name, value in given.items() if value is not None}
+    recipe = replace(recipe, steps=(first, second), seed=seed, **given).for_model(config)
+    try:
+        card = loop.train(config, recipe, data, out, minutes, model, cache).card
+    except KeyboardInterrupt:
+        team().print("Stopped; the same command goes on.")
+        raise Exit(INTERRUPTED) from None
+    finally:
+        team().end_training()
+    ending = "Stopped; the same command goes on" if recipe.stages_left(card.steps) else "Finished"
+    staged = f" of stage 1 and {card.steps[1]} of stage 2" if ROUTES[config.injection].deep else ""
+    caution = "" if card.trained else " It cannot predict until it has had steps of stage 2."
+    team().print(f"{ending}: {card.steps[0]} steps{staged} are in {out}.{caution}")

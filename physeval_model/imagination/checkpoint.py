@@ -1,18 +1,22 @@
 """A checkpoint: a folder with `model.safetensors`, whose metadata describes the model."""
 
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 import torch
+from accelerate import init_empty_weights
 from pydantic import BaseModel, ValidationError
 
 from physeval_model.bundled import SHARE
 from physeval_model.codecs.codec import Codec
+from physeval_model.codecs.injection import ROUTES
 from physeval_model.errors import InputError
 from physeval_model.imagination.config import PRESETS, ModelConfig
 from physeval_model.network.dit import HybridDiT
-from physeval_model.tensor_files import read_tensors, write_tensors
+from physeval_model.tensor_files import read_description, read_tensors, stream_tensors
 
 MODELS = SHARE / "config" / "models"
 DEFAULT_MODEL = "mini"
@@ -30,6 +34,12 @@ class Card(BaseModel):
     steps: tuple[int, int] = (0, 0)
     """Training steps taken in stages 1 and 2."""
 
+    @property
+    def trained(self) -> bool:
+        """Whether it has learned to follow the action. Stage 1 does not teach that if only the branch is given it."""
+        route = ROUTES[self.config.injection]
+        return self.steps[1] > 0 or (self.steps[0] > 0 and route.controls != route.deep)
+
 
 @dataclass
 class Model:
@@ -40,7 +50,26 @@ class Model:
     @staticmethod
     def untrained(config: ModelConfig) -> "Model":
         codec = config.build_codec()
-        return Model(Card(config=config), codec, HybridDiT(config.network, codec.channels, config.sampling_steps > 1))
+        return Model(Card(config=config), codec, _network(config, codec))
+
+
+def _network(config: ModelConfig, codec: Codec) -> HybridDiT:
+    return HybridDiT(config.network, codec.channels, config.sampling_steps > 1)
+
+
+def empty_network(config: ModelConfig, codec: Codec) -> HybridDiT:
+    """Its parameters have shapes, and take no memory."""
+    with init_empty_weights(include_buffers=False):
+        return _network(config, codec)
+
+
+def assembled(card: Card, weights: Mapping[str, torch.Tensor], codec: Codec | None = None) -> Model:
+    """A weight that has the right dtype is used as it is, with no copy."""
+    codec = codec or card.config.build_codec()
+    network = empty_network(card.config, codec)
+    dtypes = network.dtypes()
+    network.load_state_dict({name: weight.to(dtypes.get(name)) for name, weight in weights.items()}, assign=True)
+    return Model(card, codec, network)
 
 
 def upgraded(card: Card, tensors: dict[str, torch.Tensor]) -> tuple[Card, dict[str, torch.Tensor]]:
@@ -52,8 +81,12 @@ def upgraded(card: Card, tensors: dict[str, torch.Tensor]) -> tuple[Card, dict[s
     return card.model_copy(update={"format": 2}), tensors
 
 
-def save_model(model: Model, folder: Path) -> None:
-    write_tensors(folder / MODEL_FILE, {k: v.half() for k, v in model.network.state_dict().items()}, model.card)
+def save_model(model: Model, folder: Path, weight: Callable[[str], torch.Tensor] | None = None) -> None:
+    """`weight` gives each tensor by name, in place of the network's own."""
+    network, small = model.network, model.card.config.network.precision == "float32"
+    own = network.state_dict()
+    layout = {name: (own[name].shape, torch.half if small else dtype) for name, dtype in network.dtypes().items()}
+    stream_tensors(folder / MODEL_FILE, layout, weight or own.__getitem__, model.card)
 
 
 def model_path(name: str | Path) -> Path:
@@ -73,18 +106,43 @@ def model_path(name: str | Path) -> Path:
 
 
 def load_model(name: str | Path = DEFAULT_MODEL) -> Model:
+    """A model that is fit to predict."""
     path = model_path(name)
-    weights, description = read_tensors(path)
+    if not (card := read_card(path)).trained:
+        lacking = (
+            f"has had no step of stage 2, and with injection '{card.config.injection}' it ignores the action until then"
+            if any(card.steps)
+            else "has had no training step"
+        )
+        raise InputError(
+            f"{path} {lacking}. Let its `physeval train` go on, "
+            f"or train it with `physeval train --init {path.parent} --data EPISODES --out FOLDER`."
+        )
+    return read_model(path)
+
+
+def read_model(name: str | Path) -> Model:
+    """Trained or not."""
+    path = model_path(name)
+    with _understood(path):
+        card, weights = upgraded(read_card(path), read_tensors(path)[0])
+        model = assembled(card, weights)
+    if bad := [name for name, weight in weights.items() if not weight.isfinite().all()]:
+        raise InputError(f"{path} has weights that are not finite, in {bad[0]}.")
+    model.network.eval().requires_grad_(False)
+    return model
+
+
+def read_card(path: Path) -> Card:
+    with _understood(path):
+        return Card.model_validate_json(read_description(path))
+
+
+@contextmanager
+def _understood(path: Path) -> Iterator[None]:
     try:
-        card, weights = upgraded(Card.model_validate_json(description), weights)
-        model = Model.untrained(card.config)
-        model.network.load_state_dict(weights)
+        yield
     except (ValidationError, RuntimeError) as error:
         raise InputError(
             f"{path} is not a checkpoint that this version of PhysEval reads: {' '.join(str(error).split())[:300]}"
         ) from error
-    if bad := [name for name, weight in weights.items() if not weight.isfinite().all()]:
-        raise InputError(f"{path} has weights that are not finite, in {bad[0]}.")
-    model.card = card
-    model.network.eval().requires_grad_(False)
-    return model

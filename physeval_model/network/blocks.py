@@ -25,11 +25,12 @@ def run_block(
     modulation: Float[Tensor, "batch token_or_1 6 width"],
     rotation: tuple[Tensor, Tensor],
     keys: Float[Tensor, "batch frame key width"] | None,
+    key_bias: Float[Tensor, "1 1 1 key"] | None = None,
 ) -> Float[Tensor, "batch token width"]:
     """The block's own forward pass, except that each frame has keys of its own, or there is no cross-attention."""
     shift, scale, gate, ffn_shift, ffn_scale, ffn_gate = (block.scale_shift_table + modulation).unbind(dim=2)
     x = torch.addcmul(x, block.attn1(torch.addcmul(shift, block.norm1(x), 1 + scale), None, None, rotation), gate)
     if keys is not None:
         by_frame = block.norm2(x).reshape(len(x) * keys.shape[1], -1, x.shape[-1])
-        x = x + block.attn2(by_frame, keys.flatten(0, 1), None, None).reshape(x.shape)
+        x = x + block.attn2(by_frame, keys.flatten(0, 1), key_bias, None).reshape(x.shape)
     return torch.addcmul(x, block.ffn(torch.addcmul(ffn_shift, block.norm3(x), 1 + ffn_scale)), ffn_gate)

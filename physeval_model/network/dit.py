@@ -31,6 +31,8 @@ class NetworkConfig(BaseModel):
     patch: tuple[int, int, int] = (1, 1, 1)
     """The latents in a token, along time, rows and columns. Its channels are in that order, then the latent's."""
     predicts: Literal["clean", "velocity"] = "clean"
+    precision: Literal["float32", "bfloat16"] = "float32"
+    """With bfloat16, as a large network needs, the linear layers are held, stored and run in that."""
 
 
 class ContextBranch(nn.Module):
@@ -77,24 +79,48 @@ class HybridDiT(nn.Module):
         self.use_context = True
         """Off in stage 1 of training, where the branch's output is still zero."""
         self.run_training_block: Callable[..., Tensor] = run_block
-        """A trainer may compile this; prediction, whose batches vary in size, stays eager."""
+        """A trainer may compile, checkpoint or shard this."""
+        self.run_serving_block: Callable[..., Tensor] = run_block
+        """For prediction, whose batches may vary in size."""
 
     @property
     def device(self) -> torch.device:
         return self.trunk.scale_shift_table.device
 
+    def dtypes(self) -> dict[str, torch.dtype]:
+        """What each weight is held in while it is not being trained."""
+        narrow = {
+            f"{name}.{kind}"
+            for name, module in self.named_modules()
+            if self.config.precision == "bfloat16" and isinstance(module, nn.Linear) and name != "trunk.proj_out"
+            for kind in ("weight", "bias")
+        }
+        return {name: torch.bfloat16 if name in narrow else torch.float32 for name in self.state_dict()}
+
+    def estimate(self, latent: Tensor, noise_level: Tensor, tokens: Tokens) -> Float[Tensor, "batch token latent"]:
+        """The clean latent, in one step."""
+        given = self(latent, noise_level, tokens)
+        return latent - noise_level[..., None] * given if self.config.predicts == "velocity" else given
+
     def forward(
         self, latent: Float[Tensor, "batch token latent"], noise_level: Float[Tensor, "batch_or_1 1"], tokens: Tokens
     ) -> Float[Tensor, "batch token latent"]:
         """`noise_level` runs from 0, clean, to 1, pure noise. The result is what `config.predicts` says."""
+        if self.config.precision == "float32":
+            return self._predict(latent, noise_level, tokens)
+        # Autocast's cache would hold a second copy of every weight that is being trained.
+        with torch.autocast(latent.device.type, torch.bfloat16, cache_enabled=False):
+            return self._predict(latent, noise_level, tokens)
+
+    def _predict(self, latent: Tensor, noise_level: Tensor, tokens: Tokens) -> Tensor:
         trunk, known = self.trunk, tokens.known.shape[1]
-        run: Callable[..., Tensor] = self.run_training_block if torch.is_grad_enabled() else run_block
+        run: Callable[..., Tensor] = self.run_training_block if torch.is_grad_enabled() else self.run_serving_block
         time, modulation = self._time(noise_level)
         if known:
             clean = self._time(torch.zeros_like(noise_level))[1].expand(-1, known, -1, -1)
             modulation = torch.cat([clean, modulation.expand(-1, latent.shape[1], -1, -1)], dim=1)
             latent = torch.cat([tokens.known, latent], dim=1)
-        conditions = modulation, rotary(trunk.rope, tokens.positions), self._keys(tokens)
+        conditions = modulation, rotary(trunk.rope, tokens.positions), *self._keys(tokens)
 
         inputs = torch.cat([latent, tokens.reference], dim=-1) if self.denoises else tokens.reference
         embedding = trunk.patch_embedding
@@ -114,7 +140,8 @@ class HybridDiT(nn.Module):
 
         shift, scale = (trunk.scale_shift_table + time[:, :, None]).unbind(dim=2)
         with torch.autocast(x.device.type, enabled=False):
-            return trunk.proj_out(torch.addcmul(shift, trunk.norm_out(x[:, known:]), 1 + scale))
+            x = torch.addcmul(shift, trunk.norm_out(x[:, known:]), 1 + scale)
+            return nn.functional.linear(x, trunk.proj_out.weight.float(), trunk.proj_out.bias.float())
 
     def _time(self, noise_level: Tensor) -> tuple[Tensor, Tensor]:
         embedder = self.trunk.condition_embedder
@@ -122,10 +149,19 @@ class HybridDiT(nn.Module):
         time = time.unflatten(0, noise_level.shape)
         return time, embedder.time_proj(embedder.act_fn(time)).unflatten(-1, (6, -1)).float()
 
-    def _keys(self, tokens: Tokens) -> Float[Tensor, "batch frame key width"] | None:
+    def _keys(self, tokens: Tokens) -> tuple[Float[Tensor, "batch frame key width"] | None, Tensor | None]:
+        """What cross-attention reads, and a bias on its logits."""
         keys = [self.pose_embedding(tokens.poses)] if self.pose_embedding else []
+        spare = max(self.config.text_words - tokens.text.shape[1], 0) if self.config.text_dim else 0
         if self.config.text_dim:
-            text = nn.functional.pad(tokens.text, (0, 0, 0, max(self.config.text_words - tokens.text.shape[1], 0)))
+            text = nn.functional.pad(tokens.text, (0, 0, 0, min(spare, 1)))
             words = self.trunk.condition_embedder.text_embedder(text)
             keys.append(words[:, None].expand(-1, tokens.poses.shape[1], -1, -1))
-        return torch.cat(keys, dim=2) if keys else None
+        if not keys:
+            return None, None
+        joined = torch.cat(keys, dim=2)
+        if not spare:
+            return joined, None
+        # The padding's words are all alike, so one of them, weighted by their number, stands for them all.
+        weight = torch.full((1, 1, 1, 1), math.log(spare), device=joined.device)
+        return joined, nn.functional.pad(weight, (joined.shape[2] - 1, 0))

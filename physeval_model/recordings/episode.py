@@ -13,6 +13,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save_file
 
 from physeval_model.errors import InputError
+from physeval_model.whole_files import whole_file
 
 SUFFIX = ".episode"
 
@@ -45,9 +46,8 @@ def write_episode(episode: Episode, path: Path) -> None:
     arrays = {
         name: np.ascontiguousarray(getattr(episode, name), np.float32) for name in ("commands", "joints", "tracks")
     }
-    partial = path.with_suffix(".partial")
-    save_file({"stamps_s": episode.stamps_s, **arrays}, partial, {"physeval": episode.info.model_dump_json()})
-    partial.replace(path)
+    with whole_file(path) as partial:
+        save_file({"stamps_s": episode.stamps_s, **arrays}, partial, {"physeval": episode.info.model_dump_json()})
 
 
 def read_sources(path: Path) -> tuple[str, Path]:

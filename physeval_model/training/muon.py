@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from physeval_model.training.sharding import gathered, split_like
+
 MOMENTUM = 0.95
 
 
@@ -23,11 +25,12 @@ class Muon(torch.optim.Optimizer):
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
         for group in self.param_groups:
             matrices, state = group["params"], self.state[group["params"][0]]
-            gradients = torch.stack([matrix.grad for matrix in matrices])
+            gradients = torch.stack([gathered(matrix.grad) for matrix in matrices])
             momentum = state.setdefault("momentum", torch.zeros_like(gradients)).lerp_(gradients, 1 - MOMENTUM)
             update = _orthogonal(gradients.lerp_(momentum, MOMENTUM)).contiguous()
             torch._foreach_mul_(matrices, 1 - group["lr"] * group["weight_decay"])
-            torch._foreach_add_(matrices, update.unbind(), alpha=-0.2 * group["lr"] * max(update.shape[1:]) ** 0.5)
+            updates = list(map(split_like, update, matrices))
+            torch._foreach_add_(matrices, updates, alpha=-0.2 * group["lr"] * max(update.shape[1:]) ** 0.5)
 
 
 def _orthogonal(matrices: Tensor) -> Tensor:

@@ -14,6 +14,7 @@ from physeval_model.geometry.poses import displace, invert, pose, transform
 from physeval_model.robot.gripper import Gripper
 from physeval_model.robot.profile import read_camera
 from physeval_model.robot.robot import Robot
+from physeval_model.whole_files import whole_file
 
 PROFILE_FILE = "profile.yaml"
 FINGER_LENGTH_M = 0.076
@@ -50,9 +51,8 @@ def write_variant(robot: Robot, index: int, folder: Path, rng: Generator) -> Non
     ElementTree.ElementTree(root).write(folder / "robot.urdf")
     profile.update(urdf="robot.urdf", servo_lag_s=round(rng.uniform(0.02, 0.1), 3))
     # Last, and whole, so that a folder with this file is complete.
-    partial = folder / f"{PROFILE_FILE}.partial"
-    partial.write_text(yaml.safe_dump(profile, sort_keys=False, default_flow_style=None))
-    partial.replace(folder / PROFILE_FILE)
+    with whole_file(folder / PROFILE_FILE) as partial:
+        partial.write_text(yaml.safe_dump(profile, sort_keys=False, default_flow_style=None))
 
 
 def _move_camera(

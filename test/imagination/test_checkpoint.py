@@ -51,6 +51,7 @@ def test_what_is_no_trained_checkpoint_is_refused_by_name(tmp_path):
     with pytest.raises(InputError, match="not a checkpoint that this version"):
         load_model(tmp_path)
     model = Model.untrained(PRESETS["tiny"])
+    model.card = model.card.model_copy(update={"steps": (1, 0)})
     torch.nn.init.constant_(model.network.motion_embedding.bias, torch.inf)
     save_model(model, tmp_path)
     with pytest.raises(InputError, match=r"not finite, in motion_embedding\.bias"):

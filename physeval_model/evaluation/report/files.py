@@ -11,6 +11,7 @@ from physeval_model.evaluation.outcome import Outcome
 from physeval_model.evaluation.report.page import page_html
 from physeval_model.evaluation.statistics.summary import Summary, summarise
 from physeval_model.evaluation.tables import write_outcomes
+from physeval_model.whole_files import whole_file
 
 PAGE_FILE, JSON_FILE, CSV_FILE = "report.html", "results.json", "results.csv"
 
@@ -47,11 +48,9 @@ def write_report(
         PAGE_FILE: page_html(title, about, instructions, summary, imagined, hardware),
     }
     try:
-        folder.mkdir(parents=True, exist_ok=True)
         for name, text in texts.items():
-            partial = folder / f"{name}.partial"
-            partial.write_text(text, "utf-8")
-            partial.replace(folder / name)
+            with whole_file(folder / name) as partial:
+                partial.write_text(text, "utf-8")
     except OSError as error:
         raise InputError(f"Cannot write the report in {folder}: {error.strerror}.") from error
     write_outcomes(folder / CSV_FILE, imagined)

@@ -10,6 +10,7 @@ from jaxtyping import UInt8
 from physeval_model.controls.sheet import sheet
 from physeval_model.errors import InputError
 from physeval_model.recordings.video import Video
+from physeval_model.whole_files import whole_file
 from physeval_model.world import Controls, Observation, Size, View
 
 TILE_WIDTH = 384
@@ -25,18 +26,12 @@ def write_film(path: Path, observations: Sequence[Observation], period_s: float)
     shown = [*observations[:-1:every], observations[-1]]
     shapes = {name: view.rgb.shape for name, view in shown[-1].views().items()}
     sizes = {name: (TILE_WIDTH, round(TILE_WIDTH * height / width)) for name, (height, width, _) in shapes.items()}
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{path.name}.partial")
-    try:
-        with Video(partial, 1 / (every * period_s), quick=True) as video:
-            # A world in which nothing moves repeats its observation.
-            for _, (observation, *repeats) in groupby(shown, id):
-                picture = _picture(observation, sizes)
-                for _ in range(1 + len(repeats)):
-                    video.add(picture)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    with whole_file(path) as partial, Video(partial, 1 / (every * period_s), quick=True) as video:
+        # A world in which nothing moves repeats its observation.
+        for _, (observation, *repeats) in groupby(shown, id):
+            picture = _picture(observation, sizes)
+            for _ in range(1 + len(repeats)):
+                video.add(picture)
 
 
 def _picture(observation: Observation, sizes: Mapping[str, Size]) -> UInt8[np.ndarray, "height width 3"]:

@@ -1,0 +1,31 @@
+import pytest
+
+from physeval_model.imagination.config import PRESETS
+from physeval_model.recordings.episode import find_episodes
+from physeval_model.training.loop import train
+from physeval_model.twin.collection import Collection
+
+
+@pytest.fixture(scope="session")
+def data(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("episodes")
+    collection = Collection(profile="dual_arm", tasks=("place",), seed=0, attempts=6)
+    collection.open(folder)
+    for start, numbers in collection.missing(folder, 6).items():
+        collection.make(folder, start, numbers)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def cache(data, tmp_path_factory):
+    """Filled here, since a worker process takes longer to start than this one start takes to reconstruct."""
+    folder = tmp_path_factory.mktemp("cache")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("physeval_model.codecs.motion.course.in_processes", lambda work, jobs: [work(*j) for j in jobs])
+        PRESETS["tiny"].build_codec().study(find_episodes(data), folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def run(data, cache):
+    return lambda config, recipe, out, **options: train(config, recipe, data, out, cache=cache, **options)
