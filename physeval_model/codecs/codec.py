@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 import numpy as np
+import torch
 from jaxtyping import Float, Int
 from torch import Tensor
 
@@ -50,6 +51,9 @@ class Codec(ABC):
 
     @abstractmethod
     def begin(self, robot: Robot, starts: Sequence[Start]) -> Rollout: ...
+
+    def to(self, device: torch.device, fast: bool = False) -> None:  # noqa: B027
+        """Move any networks of its own. `fast` is for serving, and trades precision for speed."""
 
     def movable(self, robot: Robot, start: Start) -> dict[str, Int[np.ndarray, "height width"]] | None:
         """For each camera, which thing that can move each pixel shows, or −1. None if any pixel may change."""

@@ -24,7 +24,7 @@ def sheet(
     columns = []
     for name, view in views.items():
         height = round(tile_width * view.rgb.shape[0] / view.rgb.shape[1])
-        tiles = [_tile(view.rgb, tile_width, height, name, 0.5)]
+        tiles = [labelled(view.rgb, tile_width, height, name, 0.5)]
         if name in controls:
             motion, robot_to_scene_m, scene_to_gripper_m = controls[name]
             images = {
@@ -33,7 +33,9 @@ def sheet(
                 "scene to gripper": _on_blank(heatmap(scene_to_gripper_m), np.isfinite(scene_to_gripper_m)),
             }
             pairs = zip(images.items(), np.diff(np.arange(4) * tile_width // 3).tolist(), strict=True)
-            tiles.append(np.hstack([_tile(image, width, height // 3, label, 0.4) for (label, image), width in pairs]))
+            tiles.append(
+                np.hstack([labelled(image, width, height // 3, label, 0.4) for (label, image), width in pairs])
+            )
         columns.append(np.vstack(tiles))
     top, bottom = CAPTION_HEIGHT if caption else 0, max(map(len, columns))
     picture = np.hstack(
@@ -49,7 +51,7 @@ def _on_blank(rgb: np.ndarray, drawn: np.ndarray) -> np.ndarray:
     return cv2.copyTo(rgb, drawn.view(np.uint8), blank)
 
 
-def _tile(image: np.ndarray, width: int, height: int, label: str, scale: float) -> np.ndarray:
+def labelled(image: np.ndarray, width: int, height: int, label: str, scale: float) -> np.ndarray:
     # Averaging over areas is slow, and is needed only where pixels would otherwise be skipped.
     shrinking = cv2.INTER_AREA if image.shape[1] > 2 * width else cv2.INTER_LINEAR
     tile = cv2.resize(image, (width, height), interpolation=shrinking)

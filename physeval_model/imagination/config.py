@@ -33,6 +33,8 @@ class ModelConfig(BaseModel):
             raise ValueError("the motion codec predicts in one sampling step")
         if (self.codec == "pixels") != (self.grid is not None):
             raise ValueError("the pixels codec needs a grid, and no other takes one")
+        if self.grid and self.stride % (self.grid.frames or 1):
+            raise ValueError("the stride must be a multiple of the grid's frames")
         return self
 
     def injected(self, injection: Injection) -> "ModelConfig":
@@ -46,7 +48,7 @@ class ModelConfig(BaseModel):
         route = ROUTES[self.injection]
         if self.grid is None:
             return MotionCodec(self.stride, Inputs(route, self.without))
-        return PixelsCodec(self.stride, self.grid)
+        return PixelsCodec(self.stride, self.grid, route)
 
 
 PRESETS = {
@@ -58,9 +60,8 @@ PRESETS = {
     ),
     "pixels": ModelConfig(
         codec="pixels",
-        stride=4,
-        sampling_steps=4,
-        grid=Grid(width=32, height=24, patch=4),
-        network=NetworkConfig(layers=6, context_layers=3, heads=6, head_dim=32, ffn_dim=576),
+        stride=8,
+        grid=Grid(width=64, height=48, patch=8, frames=1, heatmaps=True, waves=4, settles=True),
+        network=NetworkConfig(layers=2, context_layers=2, heads=4, head_dim=32, ffn_dim=256),
     ),
 }

@@ -1,0 +1,97 @@
+"""An episode's video, redrawn from its start and its tracks: stored, a collection's would take gigabytes."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from pathlib import Path
+
+import numpy as np
+from jaxtyping import Float
+
+from physeval_model.codecs.tracks import follow_tracks, load_robot
+from physeval_model.codecs.video.codec import Clip, VideoCodec
+from physeval_model.codecs.video.frame import Reference
+from physeval_model.codecs.video.pictures import Video, picture_of
+from physeval_model.codecs.video.stride import Stride
+from physeval_model.errors import InputError
+from physeval_model.recordings.episode import Episode, read_episode, read_sources
+from physeval_model.recordings.start import read_start
+from physeval_model.robot.servo import follow
+from physeval_model.scene.painter import Painter
+from physeval_model.scene.scene import reconstruct
+
+STARTS_KEPT = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Film:
+    codec: VideoCodec
+    path: Path
+    episode: Episode
+    painter: Painter
+    Ts_world_part: Float[np.ndarray, "moment part 4 4"]
+    first: Reference
+
+    def video(self, moments: np.ndarray) -> Video:
+        rig = self.first.rig
+        poses = list(zip(rig.robot.link_poses(self.episode.joints[moments]), self.Ts_world_part[moments], strict=True))
+        return [
+            np.array([picture_of(self.painter.view(name, drawn, *Ts), rig.cameras[name].size) for Ts in poses])
+            for name, drawn in rig.drawn_cameras.items()
+        ]
+
+    def reference(self, moment: int) -> Reference:
+        pictures = [clip[0] for clip in self.video(np.array([moment]))]
+        return replace(self.first, pictures=pictures, joints=self.episode.joints[moment], servo=self._servo[moment])
+
+    def stride(self, moment: int, reference: Reference | None = None) -> Stride:
+        """The recorded commands from this moment on, by default from the recording's own frame."""
+        commands = self.episode.commands[moment : moment + self.codec.stride]
+        return Stride(reference or self.reference(moment), commands, self.codec.frames)
+
+    def clip(self, moment: int, stride: Stride) -> Clip:
+        """What truly followed."""
+        moments = moment + 1 + np.arange(self.codec.stride)
+        return self.video(moments[stride.predicted]), stride.hindrance(self.episode.joints[moments])
+
+    @cached_property
+    def _servo(self) -> Float[np.ndarray, "moment joint"]:
+        joints = self.episode.joints
+        return np.concatenate([joints[:1], follow(self.first.rig.robot, joints[0], self.episode.commands)])
+
+
+class Films:
+    """Episodes by their start, since reconstructing one costs as much as drawing hundreds of frames."""
+
+    def __init__(self, codec: VideoCodec, episodes: Sequence[Path]) -> None:
+        self._codec, self._by_start = codec, defaultdict(list)
+        for path in episodes:
+            self._by_start[read_sources(path)].append(path)
+        self.starts = list(self._by_start)
+        robots = map(load_robot, {profile for profile, _ in self.starts})
+        if len(kinds := sorted({(len(robot.cameras), len(robot.grippers)) for robot in robots})) > 1:
+            found = " and ".join(f"{cameras} cameras with {grippers} grippers" for cameras, grippers in kinds)
+            raise InputError(f"A video model trains on one number of cameras and grippers. The episodes: {found}.")
+        self._of_start = lru_cache(STARTS_KEPT)(self._load)
+
+    def excerpts(
+        self, rng: np.random.Generator, start: int, count: int, steps: int, every: int = 1
+    ) -> list[tuple[Film, int]]:
+        """Films of one start, each with a multiple of `every` from which it runs for `steps`. None if none does."""
+        if not (films := [film for film in self._of_start(start) if len(film.episode.commands) >= steps]):
+            return []
+        films = [films[index] for index in rng.integers(len(films), size=count)]
+        return [(film, every * int(rng.integers((len(film.episode.commands) - steps) // every + 1))) for film in films]
+
+    def _load(self, start: int) -> list[Film]:
+        """Those of a start's episodes whose tracked objects are all parts of its scene."""
+        (profile, folder), films = self.starts[start], []
+        painter = Painter(reconstruct(load_robot(profile), read_start(folder)))
+        first = self._codec.first_reference(painter.scene, "")
+        for path in self._by_start[profile, folder]:
+            episode = read_episode(path)
+            if (Ts_world_part := follow_tracks(painter.scene, episode, path)) is not None:
+                told = replace(first, origin=first.origin._replace(instruction=episode.info.instruction))
+                films.append(Film(self._codec, path, episode, painter, Ts_world_part, told))
+        return films
