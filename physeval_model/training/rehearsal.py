@@ -59,6 +59,7 @@ def held_out_loss(model: Model, episodes: Sequence[Path], cache: Path, recipe: R
 
 
 def studied(model: Model, episodes: Sequence[Path], cache: Path) -> Course:
+    model.codec.to(team().device)
     with team().main_process_first():
         return model.codec.study(episodes, cache)
 

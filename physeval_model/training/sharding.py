@@ -25,7 +25,8 @@ class _Root(nn.Module):
         self.network = network
 
     def forward(self, *inputs: Any) -> Tensor:
-        return self.network(*inputs)
+        # FSDP's hook could be lost on a view.
+        return self.network(*inputs).clone()
 
 
 def sharded(network: HybridDiT) -> nn.Module:

@@ -3,12 +3,13 @@ from pathlib import Path
 
 import pytest
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 
 from physeval_model.codecs.injection import ROUTES
 from physeval_model.errors import InputError
-from physeval_model.imagination.checkpoint import MODEL_FILE, Model, load_model, model_path, save_model
+from physeval_model.imagination.checkpoint import MODEL_FILE, Model, load_model, model_path, read_model, save_model
 from physeval_model.imagination.config import PRESETS
+from small_runs import LARGE
 
 
 def test_the_shipped_model_is_trained_and_small():
@@ -56,3 +57,37 @@ def test_what_is_no_trained_checkpoint_is_refused_by_name(tmp_path):
     save_model(model, tmp_path)
     with pytest.raises(InputError, match=r"not finite, in motion_embedding\.bias"):
         load_model(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("injection", "steps", "refusal"),
+    [
+        ("hybrid", (0, 0), "no training step"),
+        ("cross-attention", (0, 0), "no training step"),
+        ("action-maps", (5, 0), "no step of stage 2"),
+        ("action-maps", (5, 1), None),
+        ("hybrid", (5, 0), None),
+    ],
+)
+def test_a_model_that_has_not_learned_the_action_is_no_evaluator(tmp_path, injection, steps, refusal):
+    model = Model.untrained(PRESETS["tiny"].injected(injection))
+    model.card = model.card.model_copy(update={"steps": steps})
+    save_model(model, tmp_path)
+    assert read_model(tmp_path).card == model.card
+    if refusal:
+        with pytest.raises(InputError, match=f"{refusal}.*physeval train --init {tmp_path}"):
+            load_model(tmp_path)
+    else:
+        assert load_model(tmp_path).card.trained
+
+
+def test_a_large_model_is_stored_in_bfloat16_but_for_its_small_weights(tmp_path):
+    model = Model.untrained(LARGE)
+    # Beyond half precision at both ends.
+    model.network.trunk.blocks[0].attn1.to_q.weight.data[0, :2] = torch.tensor([2.0**20, 2.0**-30])
+    save_model(model, tmp_path)
+    stored, loaded = load_file(tmp_path / MODEL_FILE), read_model(tmp_path).network.state_dict()
+    for weights in stored, loaded:
+        assert weights["trunk.blocks.0.attn1.to_q.weight"][0, :2].tolist() == [2.0**20, 2.0**-30]
+        assert weights["trunk.blocks.0.attn1.to_q.weight"].dtype == torch.bfloat16
+        assert torch.equal(weights["trunk.scale_shift_table"], model.network.trunk.scale_shift_table)
