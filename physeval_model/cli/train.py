@@ -63,8 +63,7 @@ def train(
     except KeyboardInterrupt:
         team().print("Stopped; the same command goes on.")
         raise Exit(INTERRUPTED) from None
-    finally:
-        team().end_training()
+    team().end_training()
     ending = "Stopped; the same command goes on" if recipe.stages_left(card.steps) else "Finished"
     staged = f" of stage 1 and {card.steps[1]} of stage 2" if ROUTES[config.injection].deep else ""
     caution = "" if card.trained else " It cannot predict until it has had steps of stage 2."

@@ -58,7 +58,8 @@ class Recipe:
         return [stage for stage in (0, 1) if done[stage] < self.steps[stage] and not any(done[stage + 1 :])]
 
 
-SMALL = Recipe((1200, 30000), batch=192, learning_rate=3e-3)
+MOTION = Recipe((1200, 30000), batch=192, learning_rate=3e-3)
+VIDEO = Recipe((6000, 4000), batch=8, learning_rate=3e-3, rollout_chunks=4, round_steps=100, reuse=4, video_steps=2000)
 LARGE = Recipe(
     (10000, 5000),
     batch=4,
@@ -79,7 +80,8 @@ LORA_RANK, LORA_LEARNING_RATE = 32, 1e-4
 
 def default_recipe(config: ModelConfig, processes: int = 1, lora_rank: int | None = None) -> Recipe:
     if config.network.precision == "float32":
-        return replace(SMALL, batch=SMALL.batch + -SMALL.batch % processes, lora_rank=lora_rank or 0)
+        small = MOTION if config.codec == "motion" else VIDEO
+        return replace(small, batch=small.batch + -small.batch % processes, lora_rank=lora_rank or 0)
     # AdamW's state for the whole trunk fits no single GPU.
     recipe = replace(LARGE, batch=8, micro_batch=1, lora_rank=LORA_RANK)
     if processes > 1:
