@@ -1,6 +1,5 @@
 """`physeval info`."""
 
-import hashlib
 import json
 from typing import Annotated, Any
 
@@ -21,8 +20,10 @@ def info(
 def describe(name: str) -> dict[str, Any]:
     import torch
 
+    from physeval_model.codecs.wan.codec import WanCodec
     from physeval_model.errors import InputError
-    from physeval_model.imagination.checkpoint import Model, load_model, model_path
+    from physeval_model.evaluation.study.identity import path_digest
+    from physeval_model.imagination.checkpoint import Model, model_path, read_model
     from physeval_model.imagination.config import PRESETS
 
     try:
@@ -33,13 +34,16 @@ def describe(name: str) -> dict[str, Any]:
         # Counted without allocating, since a preset may be larger than this computer's memory.
         with torch.device("meta"):
             model, file, digest = Model.untrained(PRESETS[name]), None, None
+            vae = model.codec.vae.stock if isinstance(model.codec, WanCodec) else None
     else:
-        model, file, digest = load_model(path), str(path), hashlib.sha256(path.read_bytes()).hexdigest()
+        model, file, digest = read_model(path), str(path), path_digest(path)
+        vae = model.codec.vae.stock if isinstance(model.codec, WanCodec) else None
     card, network = model.card, model.network
     parts = {"trunk": network.trunk, "motion": network.motion_embedding, "context": network.context, "total": network}
+    parts |= {"vae": vae} if vae else {}
     return {
         "model": name,
-        "trained": any(card.steps),
+        "trained": card.trained,
         **card.config.model_dump(mode="json", exclude_none=True),
         "parameters": {part: sum(p.numel() for p in m.parameters()) if m else 0 for part, m in parts.items()},
         "training": {"episodes": card.episodes, "stage1_steps": card.steps[0], "stage2_steps": card.steps[1]},

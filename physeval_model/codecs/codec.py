@@ -55,6 +55,12 @@ class Codec(ABC):
     def to(self, device: torch.device, fast: bool = False) -> None:  # noqa: B027
         """Move any networks of its own. `fast` is for serving, and trades precision for speed."""
 
+    def save(self, folder: Path) -> None:  # noqa: B027
+        """Write what it needs beside a checkpoint's weights."""
+
+    def restore(self, folder: Path) -> None:  # noqa: B027
+        """Read what `save` wrote."""
+
     def movable(self, robot: Robot, start: Start) -> dict[str, Int[np.ndarray, "height width"]] | None:
         """For each camera, which thing that can move each pixel shows, or −1. None if any pixel may change."""
         return None

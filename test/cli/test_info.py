@@ -31,3 +31,11 @@ def test_an_unknown_name_is_answered_with_the_presets(physeval):
     assert status == 1
     assert "'maxi'" in printed
     assert ", ".join(PRESETS) in printed
+
+
+def test_the_paper_s_size_is_counted_without_being_built(physeval):
+    described = json.loads(physeval("info", "wan-5b", "--json")[1])
+    assert described["parameters"]["trunk"] == 4_999_787_712
+    assert round(described["parameters"]["context"], -7) == 2_600_000_000
+    assert round(described["parameters"]["vae"], -6) == 705_000_000
+    assert (described["network"]["context_layers"], described["trained"]) == (15, False)

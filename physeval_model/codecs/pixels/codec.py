@@ -43,7 +43,7 @@ class PixelsCodec(VideoCodec):
         self.channels = route.channels(4 * pixels, 4 * grid.patch**2 + KINDS + 4 * grid.waves, widths)
 
     def rig(self, robot: Robot) -> Rig:
-        return Rig(robot, robot.select_cameras(None, self.grid.size), SUPERSAMPLING)
+        return Rig(robot, robot.select_cameras(None, self.grid.size), SUPERSAMPLING, self.grid.settles)
 
     def study(self, episodes: Sequence[Path], cache: Path) -> Course:
         return VideoCourse(self, episodes)

@@ -12,11 +12,10 @@ from physeval_model.codecs.video.film import Film, Films
 from physeval_model.codecs.video.stride import Stride
 from physeval_model.tokens import Tokens
 
-EXCERPTS_A_LESSON = 12
-"""They share one start."""
-
 
 class VideoCourse(Course):
+    excerpts_a_lesson = 12
+    """They share one start."""
     every = 1
     """An excerpt begins at a multiple of this many steps."""
 
@@ -25,8 +24,8 @@ class VideoCourse(Course):
 
     def lessons(self, rng: np.random.Generator, count: int, chunks: int) -> list[Callable[[Rehearse], None]]:
         return [
-            partial(self._rehearse, rng.spawn(1)[0], min(EXCERPTS_A_LESSON, count - done), chunks)
-            for done in range(0, count, EXCERPTS_A_LESSON)
+            partial(self._rehearse, rng.spawn(1)[0], min(self.excerpts_a_lesson, count - done), chunks)
+            for done in range(0, count, self.excerpts_a_lesson)
         ]
 
     def samples(

@@ -37,6 +37,11 @@ class Reference:
     servo: Float[np.ndarray, " joint"]
     """Where the joints would be with nothing in the way."""
 
+    @property
+    def hindrance(self) -> Float[np.ndarray, " gripper"]:
+        """Metres by which each opening is wider than its servo's."""
+        return (self.joints - self.servo)[self.rig.openings]
+
     def controls(self, name: str, camera: Camera, Ts_world_link: Float[np.ndarray, "link 4 4"]) -> Controls:
         """Of the robot at these future poses, against this frame's own depth."""
         scenery = self.scenery[name]
@@ -87,12 +92,11 @@ class Frame(Observation):
         }
 
     def _view(self, name: str, size: Size) -> View:
-        """A fixed camera shows the start's sharp photograph wherever the picture is still like the start's."""
         rig, origin = self.reference.rig, self.reference.origin
         index, photograph = list(rig.cameras).index(name), origin.views[name]
         picture, first = self.pictures[index], origin.pictures[index]
         rgb, depth_m = view_of(picture, size)
-        if picture is first or rig.robot.cameras[name].fixed:
+        if picture is first or (rig.sharpened and rig.robot.cameras[name].fixed):
             # A thing that has left may have reached into the next pixel by too little to change it.
             unchanged = nearest(~grown(~alike(picture, first), 1), size)
             cv2.copyTo(cv2.resize(photograph.rgb, size, interpolation=cv2.INTER_AREA), unchanged.view(np.uint8), rgb)

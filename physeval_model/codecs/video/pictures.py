@@ -36,6 +36,8 @@ class Rig:
     cameras: Mapping[str, Camera]
     supersampling: int
     """Images are drawn this much larger and averaged, where a finger may be thinner than a pixel."""
+    sharpened: bool = False
+    """Whether a fixed camera shows the start's photograph wherever its picture is still like the start's."""
 
     @cached_property
     def drawn_cameras(self) -> dict[str, Camera]:

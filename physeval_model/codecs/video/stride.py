@@ -27,17 +27,25 @@ class Stride:
         self.servo = follow(self.robot, reference.servo, targets)
         self.predicted = slice(len(targets) // frames - 1, None, len(targets) // frames)
         self.attempted = self.servo[self.predicted]
+        self.further_m = 0.0
+        """Added to every distance in the contact images, to see what they do."""
 
     @cached_property
     def controls(self) -> list[list[Controls]]:
         """By camera and frame."""
-        cameras = self.rig.drawn_cameras.items()
-        return [[self.reference.controls(name, c, Ts) for Ts in self._Ts_world_link] for name, c in cameras]
+        cameras, poses = self.rig.drawn_cameras.items(), self._Ts_world_link
+        return [[self.reference.controls(name, c, Ts) for Ts in poses] for name, c in cameras]
 
     def with_contact_further(self, by_m: float) -> "Stride":
-        """The same stride, but that the contact images say more distance."""
         other = copy.copy(self)
-        other.controls = [[Controls(c[0], c[1] + by_m, c[2] + by_m) for c in frames] for frames in self.controls]
+        other.further_m = by_m
+        return other
+
+    def from_reference(self) -> "Stride":
+        """For controls that have a frame more, the reference's."""
+        other = copy.copy(self)
+        vars(other).pop("controls", None)
+        other.attempted = np.vstack([self.reference.servo, self.attempted])
         return other
 
     def motion(self) -> Video:
@@ -49,7 +57,8 @@ class Stride:
 
     def contact(self, code: Callable[[np.ndarray], np.ndarray] = heatmap, full: float = 255) -> Video:
         """Robot-to-scene's channels, then scene-to-gripper's. `code` turns metres into numbers up to `full`."""
-        return self._video([[np.dstack([code(c[1]), code(c[2])]) for c in frames] for frames in self.controls], full)
+        images = [[np.dstack([code(m + self.further_m) for m in c[1:]]) for c in frames] for frames in self.controls]
+        return self._video(images, full)
 
     def action_maps(self) -> Video:
         """Seen from where each camera is at the reference: a wrist's future camera would never see its hand move."""
@@ -68,18 +77,17 @@ class Stride:
     def conclude(self, video: Video, hindrance: Hindrance) -> tuple[list[Frame], Reference]:
         """A frame for each step, and the next reference. The steps between predicted frames are cross-faded."""
         before, openings, joints = self.reference, self.rig.openings, self.servo.copy()
-        held = np.vstack([(before.joints - before.servo)[openings], hindrance])
-        joints[:, openings] += self._at_every_step(held)
+        joints[:, openings] += self._at_every_step([before.hindrance, *hindrance])
         joints = np.clip(joints, self.robot.lower, self.robot.upper)
         clips = [self._at_every_step([first, *clip]) for first, clip in zip(before.pictures, video, strict=True)]
         frames = [Frame([clip[i] for clip in clips], joints[i], self.servo[i], before) for i in range(len(joints))]
         return frames, Reference(self.rig, before.origin, frames[-1].pictures, joints[-1], self.servo[-1])
 
-    @cached_property
+    @property
     def _Ts_world_link(self) -> Float[np.ndarray, "frame link 4 4"]:
         return self.robot.link_poses(self.attempted)
 
-    def _at_every_step(self, values: Sequence[np.ndarray] | np.ndarray) -> list[np.ndarray]:
+    def _at_every_step(self, values: Sequence[np.ndarray]) -> list[np.ndarray]:
         """From the reference's value and each predicted frame's."""
         places = [divmod(step + 1, self.predicted.step) for step in range(len(self.servo))]
         return [
