@@ -6,7 +6,9 @@ from importlib.metadata import entry_points
 
 import typer
 
+from physeval_model.cli.ablate import ablate
 from physeval_model.cli.bench import bench
+from physeval_model.cli.bench_wan import bench_wan
 from physeval_model.cli.collect import collect
 from physeval_model.cli.compare import compare
 from physeval_model.cli.evaluate import evaluate
@@ -31,6 +33,7 @@ def build_app() -> typer.Typer:
     app.command()(imagine)
     app.command()(info)
     app.command()(bench)
+    app.command()(bench_wan)
     app.command()(collect)
     app.command()(train)
     app.command()(train_policy)
@@ -38,6 +41,7 @@ def build_app() -> typer.Typer:
     app.command()(validate)
     app.command()(evaluate)
     app.command()(compare)
+    app.command()(ablate)
     for entry in entry_points(group="physeval.commands"):
         app.command(entry.name)(entry.load())
     return app

@@ -71,13 +71,15 @@ class Shelf:
         before, after = self.takes.steps[moments].T
         whole = before + after >= span
         moments = (moments - np.clip(rng.integers(1, span + 1, count), span - after, before))[whole]
+        if not len(moments):
+            return
         state, now = self.recorded(moments), self.at(moments)
         nudges = rng.normal(size=state.part_motions.shape) * NUDGE
         nudged = rng.random(state.shapes.shape) < NUDGED_SHARE
         state.Ts_world_part[nudged] = displace(state.Ts_world_part[nudged], nudges[nudged])
         retimed = rng.random(state.shapes.shape) < RETIMED_SHARE
         state.part_motions[retimed] *= rng.uniform(0, 2, (retimed.sum(), 1))
-        for _ in range(chunks if len(moments) else 0):
+        for _ in range(chunks):
             tried = attempt(robot, state, self.takes.commands[moments[:, None] + np.arange(stride)].astype(float))
             encoded, moments = encode(self.hands, self.shapes, state, tried, mirror=rng), moments + stride
             then, decision = self.at(moments), unhindered(state, tried)

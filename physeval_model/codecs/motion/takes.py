@@ -18,6 +18,7 @@ from physeval_model.recordings.episode import Episode, read_episode
 from physeval_model.recordings.start import read_start
 from physeval_model.robot.servo import follow
 from physeval_model.scene.scene import Scene, reconstruct
+from physeval_model.whole_files import whole_file
 
 CACHE_FORMAT = 2
 STILL_M = 0.00015
@@ -71,8 +72,8 @@ def prepare(profile: str, start: Path, episodes: Sequence[Path], stride: int, pa
             **dict(zip(Shapes._fields[1:], shapes[1:], strict=True)),
             "plane": scene.plane,
         }
-    save_file({name: np.ascontiguousarray(array) for name, array in arrays.items()}, path.with_suffix(".partial"))
-    path.with_suffix(".partial").replace(path)
+    with whole_file(path, shared=True) as partial:
+        save_file({name: np.ascontiguousarray(array) for name, array in arrays.items()}, partial)
 
 
 def read_prepared(path: Path) -> tuple[Takes, Shapes, np.ndarray] | None:

@@ -1,0 +1,1 @@
+"""The paper's second study: models that differ in one thing, trained alike and judged against the twin."""
