@@ -17,6 +17,7 @@ from physeval_model.cli.info import info
 from physeval_model.cli.train import train
 from physeval_model.cli.train_judge import train_judge
 from physeval_model.cli.train_policy import train_policy
+from physeval_model.cli.train_vae import train_vae
 from physeval_model.cli.validate import validate
 from physeval_model.errors import InputError
 
@@ -36,6 +37,7 @@ def build_app() -> typer.Typer:
     app.command()(bench_wan)
     app.command()(collect)
     app.command()(train)
+    app.command()(train_vae)
     app.command()(train_policy)
     app.command()(train_judge)
     app.command()(validate)

@@ -115,15 +115,15 @@ PRESETS = {
         wan=WanConfig(
             tile=32,
             vae=VaeShape(
-                base_dim=16,
-                decoder_base_dim=16,
-                z_dim=32,
-                dim_mult=(1, 2, 4),
+                base_dim=48,
+                decoder_base_dim=48,
+                dim_mult=(1, 1),
                 num_res_blocks=1,
-                temperal_downsample=(True, True),
+                temperal_downsample=(True,),
+                patch_size=4,
             ),
         ),
-        network=NetworkConfig(layers=3, context_layers=1, heads=4, head_dim=32, ffn_dim=256, patch=(1, 2, 2)),
+        network=NetworkConfig(layers=2, context_layers=1, heads=6, head_dim=32, ffn_dim=384, patch=(1, 2, 2)),
     ),
     "wan-tiny": ModelConfig(
         codec="wan-vae",

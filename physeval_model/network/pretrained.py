@@ -33,7 +33,7 @@ def sized_like(config: NetworkConfig, stock: Mapping[str, Any]) -> NetworkConfig
 
 
 def first_weights(network: HybridDiT, stock: Mapping[str, Tensor]) -> dict[str, Tensor]:
-    """For a network that may have only shapes. As in VACE, each block of the branch copies the block that it reaches."""
+    """For a network that may have only shapes. As in VACE, each block of the branch copies the one it reaches."""
     weights = {f"trunk.{name}": stock[name] for name in network.trunk.state_dict()}
     blocks = network.context.blocks if network.context else []
     for index, block in enumerate(blocks):
