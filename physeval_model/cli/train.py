@@ -16,6 +16,9 @@ def train(
     data: Annotated[Path, Option(help="A folder of episodes, as `physeval collect` writes them.")],
     out: Annotated[Path, Option(help="The checkpoint's folder. A run that is already there goes on.")],
     preset: Annotated[str | None, Option(help="The model to train.", show_default="mini")] = None,
+    base: Annotated[
+        str | None, Option(help="For the wan presets, a diffusers-format Wan model: a hub name or a folder.")
+    ] = None,
     injection: Annotated[
         str | None,
         Option(help="The action's way in: hybrid, cross-attention, action-maps, motion-only or naive."),
@@ -40,7 +43,7 @@ def train(
     from physeval_model.training.recipe import default_recipe
     from physeval_model.training.team import team
 
-    config, model = beginning(out, preset, injection, init)
+    config, model = beginning(out, preset, base, injection, init)
     recipe = default_recipe(config, team().num_processes, lora_rank)
     if recipe.lora_rank:
         require("train", "peft")

@@ -86,6 +86,7 @@ def save_model(model: Model, folder: Path, weight: Callable[[str], torch.Tensor]
     network, small = model.network, model.card.config.network.precision == "float32"
     own = network.state_dict()
     layout = {name: (own[name].shape, torch.half if small else dtype) for name, dtype in network.dtypes().items()}
+    model.codec.save(folder)
     stream_tensors(folder / MODEL_FILE, layout, weight or own.__getitem__, model.card)
 
 
@@ -96,9 +97,11 @@ def model_path(name: str | Path) -> Path:
     path = bundled.get(str(name), given if given.is_file() else given / MODEL_FILE)
     if path.is_file():
         return path
-    if str(name) in PRESETS:
+    if preset := PRESETS.get(str(name)):
+        base = " --base FOLDER" if preset.wan and not preset.wan.base else ""
         raise InputError(
-            f"Preset '{name}' ships untrained. Train it with `physeval train --preset {name}`, and give that folder."
+            f"Preset '{name}' ships untrained. Train it with "
+            f"`physeval train --preset {name}{base} --data EPISODES --out MODEL`, and give that folder."
         )
     raise InputError(
         f"Model '{name}' is neither a folder with {MODEL_FILE} nor a bundled model ({', '.join(bundled)})."
@@ -129,6 +132,7 @@ def read_model(name: str | Path) -> Model:
         model = assembled(card, weights)
     if bad := [name for name, weight in weights.items() if not weight.isfinite().all()]:
         raise InputError(f"{path} has weights that are not finite, in {bad[0]}.")
+    model.codec.restore(path.parent)
     model.network.eval().requires_grad_(False)
     return model
 

@@ -3,13 +3,24 @@
 from pathlib import Path
 
 from physeval_model.codecs.injection import ROUTES
+from physeval_model.codecs.wan.base import named
 from physeval_model.errors import InputError
-from physeval_model.imagination.checkpoint import DEFAULT_MODEL, MODEL_FILE, Model, model_path, read_card, read_model
+from physeval_model.imagination.checkpoint import (
+    DEFAULT_MODEL,
+    MODEL_FILE,
+    Card,
+    Model,
+    empty_network,
+    model_path,
+    read_card,
+    read_model,
+)
 from physeval_model.imagination.config import PRESETS, ModelConfig
+from physeval_model.imagination.pretrained import pretrained
 
 
 def beginning(
-    out: Path, preset: str | None, injection: str | None, init: str | None
+    out: Path, preset: str | None, base: str | None, injection: str | None, init: str | None
 ) -> tuple[ModelConfig, Model | None]:
     """Its configuration, and the model itself unless its weights are to be random."""
     if preset is not None and preset not in PRESETS:
@@ -17,10 +28,22 @@ def beginning(
     if injection is not None and injection not in ROUTES:
         raise InputError(f"There is no injection '{injection}'. The injections: {', '.join(ROUTES)}.")
     if init is not None:
+        if base is not None:
+            raise InputError(f"--init {init} brings its own trunk and VAE. Leave out --base.")
         model = _to_fine_tune(init, injection, out)
         return model.card.config, model
     config = PRESETS[preset or DEFAULT_MODEL]
-    return _as_begun(config if injection is None else config.injected(injection), out), None
+    config = config if injection is None else config.injected(injection)
+    begun = read_card(out / MODEL_FILE).config if (out / MODEL_FILE).is_file() else None
+    if begun and _goes_on(begun, config, base):
+        # The weights come from the run's state, so the base need not be there any more.
+        codec = begun.build_codec()
+        codec.restore(out)
+        return begun, Model(Card(config=begun), codec, empty_network(begun, codec))
+    if config.wan or base:
+        model = pretrained(config, base)
+        return model.card.config, model
+    return config, None
 
 
 def _to_fine_tune(name: str, injection: str | None, out: Path) -> Model:
@@ -32,11 +55,13 @@ def _to_fine_tune(name: str, injection: str | None, out: Path) -> Model:
     return read_model(path)
 
 
-def _as_begun(config: ModelConfig, out: Path) -> ModelConfig:
-    """A preset's sizes may change between versions. A run goes on with those that it began with."""
-    if not (out / MODEL_FILE).is_file():
-        return config
-    begun = read_card(out / MODEL_FILE).config
-    present = [other.injected(begun.injection).network for other in PRESETS.values()]
-    alike = (begun.codec, begun.injection) == (config.codec, config.injection)
-    return begun if alike and begun.network not in present else config
+def _goes_on(begun: ModelConfig, asked: ModelConfig, base: str | None) -> bool:
+    """Whether the run is of this preset, with the sizes that it had from its base or from an earlier version."""
+    if (begun.codec, begun.injection) != (asked.codec, asked.injection):
+        return False
+    if begun.wan and asked.wan:
+        one, other = ((c.sampling_steps, c.network.predicts, c.network.precision) for c in (begun, asked))
+        # A folder that is gone can no longer be told from a hub name.
+        bases = {named(base), str(Path(base).expanduser().resolve())} if base else {begun.wan.base}
+        return one == other and begun.wan.base in bases
+    return not base and begun.network not in [preset.injected(begun.injection).network for preset in PRESETS.values()]

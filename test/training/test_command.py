@@ -8,8 +8,10 @@ from typer import Exit
 from physeval_model.cli.train import train
 from physeval_model.errors import InputError
 from physeval_model.imagination.checkpoint import load_model
+from physeval_model.imagination.config import PRESETS
 from physeval_model.training.learner import Learner
-from small_runs import changed, weights
+from small_runs import assert_same_run, changed, weights
+from stock_wan import stock_wan
 
 
 @pytest.fixture
@@ -61,12 +63,31 @@ def test_a_run_goes_on_with_the_sizes_that_its_preset_had(command, tmp_path):
     assert command(out, stage1_steps=40, stage2_steps=4).startswith("Finished: 40 steps of stage 1 and 4")
 
 
+def test_the_large_recipe_trains_a_base_and_goes_on_without_it(command, tmp_path, tmp_path_factory, monkeypatch):
+    tiny = PRESETS["wan-tiny"]
+    network = tiny.network.model_copy(update={"precision": "bfloat16"})
+    monkeypatch.setitem(PRESETS, "wan-5b", tiny.model_copy(update={"network": network}))
+    base = shutil.copytree(stock_wan(tmp_path_factory.getbasetemp()), tmp_path / "base")
+    options = {"preset": "wan-5b", "base": str(base), "stage1_steps": 2, "stage2_steps": 2}
+    options |= {"batch": 2, "rollout_chunks": 2}
+    command(tmp_path / "stopped", minutes=0, **options)
+    command(tmp_path / "unbroken", **options)
+    shutil.rmtree(base)
+    assert command(tmp_path / "stopped", **options).startswith("Finished: 2 steps of stage 1 and 2 of stage 2")
+    assert_same_run(tmp_path / "unbroken", tmp_path / "stopped")
+    assert any(".lora_" in name for name in weights(tmp_path / "stopped", "training.safetensors"))
+    assert load_model(tmp_path / "stopped").card.config.wan.base == str(base)
+
+
 @pytest.mark.parametrize(
     ("options", "words"),
     [
         ({"preset": "maxi"}, "no preset 'maxi'. The presets: mini, tiny"),
         ({"injection": "deep"}, "no injection 'deep'. The injections: hybrid, cross-attention"),
         ({"init": "mini", "injection": "naive"}, "injection 'hybrid', which fine-tuning cannot change to 'naive'"),
+        ({"init": "mini", "base": "wan"}, "Leave out --base"),
+        ({"base": "wan"}, "motion codec has no base"),
+        ({"preset": "wan-tiny"}, "needs --base"),
         ({"init": "mini", "stage1_steps": 5}, "Leave out --stage1-steps"),
     ],
 )
