@@ -14,6 +14,7 @@ from physeval_model.cli.compare import compare
 from physeval_model.cli.evaluate import evaluate
 from physeval_model.cli.imagine import imagine
 from physeval_model.cli.info import info
+from physeval_model.cli.score_chunks import score_chunks
 from physeval_model.cli.train import train
 from physeval_model.cli.train_judge import train_judge
 from physeval_model.cli.train_policy import train_policy
@@ -41,6 +42,7 @@ def build_app() -> typer.Typer:
     app.command()(train_policy)
     app.command()(train_judge)
     app.command()(validate)
+    app.command()(score_chunks)
     app.command()(evaluate)
     app.command()(compare)
     app.command()(ablate)

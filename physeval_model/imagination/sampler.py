@@ -38,13 +38,15 @@ def one_torch_thread(one: bool) -> Iterator[None]:
         torch.set_num_threads(before)
 
 
-@torch.no_grad()
 def sample(network: HybridDiT, tokens: Tokens, noise: Latent, steps: int) -> Latent:
-    """Euler steps from pure noise. A single step is plain regression. The result is on the CPU."""
-    tokens, latent = tokens.to(network.device), noise.to(network.device)
+    """`denoise`, from any device to the CPU."""
+    return denoise(network, tokens.to(network.device), noise.to(network.device), steps).cpu()
+
+
+@torch.no_grad()
+def denoise(network: HybridDiT, tokens: Tokens, latent: Latent, steps: int) -> Latent:
+    """Euler steps from pure noise. A single step is plain regression. Nothing here waits for the device."""
     levels = shifted(torch.linspace(1, 0, steps + 1, device=network.device))
     for level, following in itertools.pairwise(levels):
-        given = network(latent, level.view(1, 1), tokens)
-        clean = latent - level * given if network.config.predicts == "velocity" else given
-        latent = torch.lerp(clean, latent, following / level)
-    return latent.cpu()
+        latent = torch.lerp(network.estimate(latent, level.view(1, 1), tokens), latent, following / level)
+    return latent

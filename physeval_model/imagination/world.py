@@ -10,7 +10,8 @@ import torch
 from physeval_model.codecs.codec import Latent
 from physeval_model.errors import InputError
 from physeval_model.imagination.checkpoint import DEFAULT_MODEL, Model, load_model
-from physeval_model.imagination.sampler import one_torch_thread, sample
+from physeval_model.imagination.sampler import one_torch_thread
+from physeval_model.imagination.serving import Server
 from physeval_model.robot.robot import Robot
 from physeval_model.tokens import Tokens
 from physeval_model.world import Chunk, Observation, Start, World
@@ -23,22 +24,28 @@ class ImaginedWorld(World):
     """Predicts one stride at a time. The same start, seed and targets give the same frames."""
 
     def __init__(
-        self, robot: Robot, model: str | Path | Model = DEFAULT_MODEL, device: str = "cpu", pass_tokens: int = 0
+        self,
+        robot: Robot,
+        model: str | Path | Model = DEFAULT_MODEL,
+        device: str | None = None,
+        pass_tokens: int = 0,
+        sampling_steps: int | None = None,
     ) -> None:
         """With `pass_tokens`, every pass through the network is padded or cut to about that many tokens.
 
         Matrix libraries choose their kernels by shape, so only then is an episode exactly the same in any batch.
+        A large model always takes one sample at a time. By default it runs on the GPU, and any other on the CPU.
         """
         self._pass_tokens = pass_tokens
         self.robot, self.model = robot, model if isinstance(model, Model) else load_model(model)
         self.joint_names, self.stride = robot.joint_names, self.model.codec.stride
-        self.model.network.to(device)
         rate_hz = self.model.card.config.rate_hz
         if robot.grippers and abs(robot.profile.rate_hz / rate_hz - 1) > 0.05:
             raise InputError(
                 f"{robot.profile_path} has rate_hz {robot.profile.rate_hz:g}, but the model learned how things move "
                 f"at {rate_hz:g} Hz. Set rate_hz to that, or train a model on episodes at your rate."
             )
+        self.server = Server(self.model, device, sampling_steps)
 
     def _reset(self, starts: Sequence[Start], seeds: Sequence[int]) -> list[Observation]:
         if not starts or len(seeds) != len(starts) or min(seeds) < 0:
@@ -47,10 +54,18 @@ class ImaginedWorld(World):
             )
         # Nothing of the twin's goes further than here.
         seen = {id(start): replace(start, layout=None) for start in starts}
+        if self.server.cold:
+            self._warm_up(seen[id(starts[0])])
         self._rollout = self.model.codec.begin(self.robot, [seen[id(start)] for start in starts])
         self._noise = [np.random.default_rng(seed) for seed in seeds]
         self._steps = np.zeros(len(starts), int)
         return self._rollout.first
+
+    def _warm_up(self, start: Start) -> None:
+        """Compiling takes minutes, which must pass before a policy sees its first frame rather than after."""
+        spare = self.model.codec.begin(self.robot, [start])
+        targets = np.tile(spare.first[0].joints, (self.stride, 1))
+        spare.advance({0: targets}, lambda tokens, _: self._sample(tokens, torch.zeros(tokens.latent_shape)))
 
     def _advance(self, targets: Mapping[int, Chunk]) -> dict[int, list[Observation]]:
         observations = self._rollout.advance(targets, self._predict)
@@ -70,12 +85,12 @@ class ImaginedWorld(World):
         return latent
 
     def _sample(self, tokens: Tokens, noise: Latent) -> Latent:
-        network, steps, count = self.model.network, self.model.card.config.sampling_steps, len(noise)
-        if not self._pass_tokens:
-            return sample(network, tokens, noise, steps)
-        size = max(1, self._pass_tokens // len(tokens.positions))
+        server, count = self.server, len(noise)
+        if not self._pass_tokens and not server.large:
+            return server.sample(tokens, noise)
+        size = 1 if server.large else max(1, self._pass_tokens // len(tokens.positions))
         passes = [
-            sample(network, tokens.rows(rows), noise[rows], steps)
+            server.sample(tokens.rows(rows), noise[rows])
             for rows in torch.arange(count + -count % size).clamp(max=count - 1).split(size)
         ]
         return torch.cat(passes)[:count]

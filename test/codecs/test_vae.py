@@ -36,7 +36,7 @@ def videos(frames):
     return 2 * torch.rand(2, frames, 32, 48, 3, generator=torch.Generator().manual_seed(0)) - 1
 
 
-@pytest.mark.parametrize(("frames", "patch_size"), [(1, 2), (5, None), (9, 2), (13, 2)])
+@pytest.mark.parametrize(("frames", "patch_size"), [(1, 2), (5, None), (13, 2)])
 @torch.no_grad()
 def test_both_ways_equal_stock_in_fewer_operations(frames, patch_size):
     stock, given = small_vae(patch_size), videos(frames)

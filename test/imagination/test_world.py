@@ -8,6 +8,7 @@ import pytest
 import torch
 import yaml
 
+from devices import GPU
 from physeval_model.errors import InputError
 from physeval_model.evaluation.judge import judge
 from physeval_model.geometry.poses import pose
@@ -168,7 +169,7 @@ def test_a_prediction_that_is_not_finite_stops_the_episode(robot, start, actions
         run(ImaginedWorld(robot, model), start, actions)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="There is no GPU.")
-def test_a_gpu_predicts_as_the_cpu_does(robot, world, start, actions):
-    on_cpu, on_gpu = (run(w, start, actions)[-1] for w in (world, ImaginedWorld(robot, device="cuda")))
+@pytest.mark.parametrize("device", [GPU])
+def test_a_gpu_predicts_as_the_cpu_does(robot, world, start, actions, device):
+    on_cpu, on_gpu = (run(w, start, actions)[-1] for w in (world, ImaginedWorld(robot, device=device.type)))
     assert np.linalg.norm(red_middle(on_cpu) - red_middle(on_gpu)) < 1

@@ -1,0 +1,1 @@
+"""The speed of the `wan-vae` presets, with random weights, beside stock diffusers."""
