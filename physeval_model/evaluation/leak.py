@@ -9,26 +9,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-import cv2
 import numpy as np
-import torch
 from jaxtyping import Float, UInt8
 
-from physeval_model.codecs.video.codec import VideoCodec
-from physeval_model.codecs.video.film import Film, Films
+from physeval_model.codecs.video.film import Film
 from physeval_model.codecs.video.pictures import Video
-from physeval_model.codecs.video.stride import Stride
-from physeval_model.controls.sheet import labelled
-from physeval_model.errors import InputError
+from physeval_model.evaluation.excerpts import Examined, over_starts, tiles
 from physeval_model.evaluation.statistics.figures import Estimate
-from physeval_model.evaluation.statistics.intervals import ALPHA, RESAMPLES
 from physeval_model.imagination.checkpoint import Model
-from physeval_model.imagination.sampler import sample
 
-MOST_STARTS, STRIDES_A_START = 24, 16
 FURTHER_M = 0.02
 MAGNIFICATION = 4
-TILE_WIDTH = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,37 +49,25 @@ class Pixels(NamedTuple):
 
 def measure_leak(model: Model, episodes: Sequence[Path], seed: int = 0) -> Leak:
     """Predicts single strides from true references."""
-    if not isinstance(codec := model.codec, VideoCodec):
-        raise InputError(f"The {model.card.config.codec} codec predicts no pixels, so no heatmap can leak into them.")
-    films, rng = Films(codec, episodes), np.random.default_rng(seed)
-    chosen = rng.permutation(len(films.starts))[:MOST_STARTS].tolist()
-    excerpts = (films.excerpts(rng, start, STRIDES_A_START, codec.stride) for start in chosen)
-    by_start = [_predicted(model, codec, some, seed) for some in excerpts if some]
-    if len(by_start) < 2:
-        raise InputError(f"Measuring a leak needs episodes of 2 starts or more; these have {len(by_start)} to use.")
+    examined = Examined(model, seed)
+    by_start = [_predicted(examined, excerpts) for excerpts in examined.excerpts(episodes)]
     strides = [stride for of_start in by_start for stride in of_start]
     observed, caused = zip(*(_moments(of_start) for of_start in by_start), strict=True)
     reddest = max(strides, key=lambda stride: sum((maps[..., ::3] > 0.6).sum() for maps in stride.heatmaps))
-    slopes = (_slope(np.array(moments), rng) for moments in (observed, caused))
+    slopes = (over_starts(np.array(moments), _slope) for moments in (observed, caused))
     return Leak(next(slopes), next(slopes), len(by_start), len(strides), _picture(reddest))
 
 
-def _predicted(model: Model, codec: VideoCodec, excerpts: list[tuple[Film, int]], seed: int) -> list[Pixels]:
-    def predict(strides: list[Stride]) -> list[Video]:
-        tokens = codec.encode(strides)
-        noise = torch.randn(tokens.latent_shape, generator=torch.Generator().manual_seed(seed))
-        latent = sample(model.network, tokens, noise, model.card.config.sampling_steps)
-        return [video for video, _ in codec.decode(strides, tokens, latent)]
-
+def _predicted(examined: Examined, excerpts: list[tuple[Film, int]]) -> list[Pixels]:
     strides = [film.stride(moment) for film, moment in excerpts]
     further = [stride.with_contact_further(FURTHER_M) for stride in strides]
     columns = (
         [[picture[None] for picture in stride.reference.pictures] for stride in strides],
         [film.clip(moment, stride)[0] for (film, moment), stride in zip(excerpts, strides, strict=True)],
         [stride.contact() for stride in strides],
-        predict(strides),
+        examined.predicted(strides),
         [stride.contact() for stride in further],
-        predict(further),
+        examined.predicted(further),
     )
     return [Pixels(*([clip[-1] for clip in video] for video in row)) for row in zip(*columns, strict=True)]
 
@@ -114,12 +93,8 @@ def _chroma(pixels: Float[np.ndarray, "pixel channel"]) -> Float[np.ndarray, " 3
     return (pixels[:, :3] - pixels[:, :3].mean(axis=1, keepdims=True)).astype(float).ravel()
 
 
-def _slope(moments: Float[np.ndarray, "start n n"], rng: np.random.Generator) -> Estimate:
-    counts = rng.multinomial(len(moments), np.full(len(moments), 1 / len(moments)), RESAMPLES)
-    sums = np.tensordot(np.vstack([np.ones(len(moments)), counts]), moments, 1)
-    value, *resampled = (np.linalg.pinv(sums[:, :-1, :-1]) @ sums[:, :-1, -1:])[:, 0, 0]
-    low, high = np.quantile(resampled, [ALPHA / 2, 1 - ALPHA / 2])
-    return Estimate(value=value, low=min(low, value), high=max(high, value))
+def _slope(moments: Float[np.ndarray, "batch n n"]) -> Float[np.ndarray, " batch"]:
+    return (np.linalg.pinv(moments[:, :-1, :-1]) @ moments[:, :-1, -1:])[:, 0, 0]
 
 
 def _picture(stride: Pixels) -> UInt8[np.ndarray, "height width 3"]:
@@ -132,7 +107,5 @@ def _picture(stride: Pixels) -> UInt8[np.ndarray, "height width 3"]:
             f"error x{MAGNIFICATION}": 0.5 + MAGNIFICATION * (prediction - truth),
             f"effect of 2 cm nearer x{MAGNIFICATION}": 0.5 + MAGNIFICATION * (prediction - further),
         }
-        size = TILE_WIDTH, round(TILE_WIDTH * truth.shape[0] / truth.shape[1])
-        tiles = {label: cv2.convertScaleAbs(image[..., :3].clip(0, 1), alpha=255) for label, image in images.items()}
-        rows.append(np.hstack([labelled(tile, *size, label, 0.45) for label, tile in tiles.items()]))
+        rows.append(tiles(images))
     return np.vstack(rows)

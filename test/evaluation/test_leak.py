@@ -6,6 +6,7 @@ from physeval_model.codecs.pixels.codec import CHANGE_UNIT
 from physeval_model.codecs.pixels.grid import Grid
 from physeval_model.errors import InputError
 from physeval_model.evaluation import leak
+from physeval_model.evaluation.excerpts import TILE_WIDTH
 from physeval_model.imagination.checkpoint import Model
 from physeval_model.imagination.config import PRESETS
 from twin_episodes import twin_episodes
@@ -32,7 +33,7 @@ def test_a_leak_of_known_size_is_recovered(opacity, tmp_path_factory):
         assert slope.value == pytest.approx(opacity, abs=0.004)
         assert slope.low <= slope.value <= slope.high < slope.low + 0.01
     assert (found.starts, found.strides) == (2, 32)
-    effect = found.picture[:, -leak.TILE_WIDTH + 4 : -4][[*range(40, 188), *range(232, 380), *range(424, 572)]]
+    effect = found.picture[:, -TILE_WIDTH + 4 : -4][[*range(40, 188), *range(232, 380), *range(424, 572)]]
     assert (np.ptp(effect) > 20) == (opacity > 0)
 
 
