@@ -106,9 +106,14 @@ class Instructions:
                     raise InputError(f"'{text[:80]}…' has {ids.numel()} tokens; the most is {self._most_words}.")
             dtype = torch.bfloat16 if self._width >= LARGE_WIDTH else torch.float32
             folder = base_part(self._base, "text_encoder")
-            encoder = AutoModelForTextEncoding.from_pretrained(folder, dtype=dtype, use_safetensors=True)
+            encoder, loading = AutoModelForTextEncoding.from_pretrained(
+                folder, dtype=dtype, use_safetensors=True, output_loading_info=True
+            )
         except (InputError, OSError, ValueError) as error:
             raise InputError(f"{unseen}, and the text encoder cannot make one: {error}") from error
+        # transformers would fill them with random numbers.
+        if loading["missing_keys"]:
+            raise InputError(f"{folder} lacks weights of its text encoder, such as {min(loading['missing_keys'])}.")
         if encoder.config.hidden_size != self._width:
             raise InputError(f"{folder} gives {encoder.config.hidden_size} channels; the model reads {self._width}.")
         for ids in words:

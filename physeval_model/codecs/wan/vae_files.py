@@ -72,8 +72,11 @@ class _Stored(VaeCard):
 
 def save_vae(vae: Vae, sha256: str | None, folder: Path) -> None:
     card, path = _Stored(**dict(VaeCard.of(vae.stock.config)), sha256=sha256), folder / VAE_FILE
-    if not (sha256 and path.exists() and read_description(path) == card.model_dump_json()):
-        write_tensors(path, vae.stock.state_dict(), card)
+    if sha256 and path.exists() and read_description(path) == card.model_dump_json():
+        return
+    if sha256 and vae_digest(vae) != sha256:
+        raise InputError(f"{path} cannot be written from a VAE that has been rounded for speed. Load the model again.")
+    write_tensors(path, vae.stock.state_dict(), card)
 
 
 def read_vae(sha256: str | None, folder: Path) -> Vae:
