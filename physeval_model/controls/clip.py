@@ -42,7 +42,7 @@ def draw_clip(
     """`scenery` is each camera's depth of the reference scene, without the robot. All have the size to be drawn."""
     if device.type == "cuda":
         return draw_with_torch(robot, Ts_world_link, scenery, device)
-    obstacles = cloud_obstacles(_cloud(scenery))
+    obstacles = cloud_obstacles(scenery_cloud(scenery))
     drawn = [
         [draw_controls(robot, name, Ts, seen, obstacles) for name, seen in scenery.items()] for Ts in Ts_world_link
     ]
@@ -57,7 +57,7 @@ def draw_with_torch(
     device: torch.device,
 ) -> Clip:
     nearness = torch.as_tensor(np.array([seen.nearness for seen in scenery.values()]), device=device)
-    cloud, shape = torch.as_tensor(_cloud(scenery), device=device), (len(Ts_world_link), *nearness.shape)
+    cloud, shape = torch.as_tensor(scenery_cloud(scenery), device=device), (len(Ts_world_link), *nearness.shape)
     cameras = [seen.camera for seen in scenery.values()] * len(Ts_world_link)
     Ts_world_camera = np.array([robot.cameras[name].pose(Ts) for Ts in Ts_world_link for name in scenery])
     drawn = _layer(robot, device).draw(cameras, Ts_world_camera, Ts_world_link.repeat(len(scenery), axis=0), STUDIO)
@@ -79,7 +79,7 @@ def heatmaps(distance_m: Float[Tensor, "*n"]) -> UInt8[Tensor, "*n 3"]:
     return _palette(distance_m.device)[shades.masked_fill(distance_m.isinf(), SHADES)]
 
 
-def _cloud(scenery: Mapping[str, Canvas]) -> Float[np.ndarray, "point 3"]:
+def scenery_cloud(scenery: Mapping[str, Canvas]) -> Float[np.ndarray, "point 3"]:
     """In the order of the pixels."""
     clouds = [
         transform(seen.T_world_camera, seen.camera.unproject(reciprocal(seen.nearness))[seen.nearness > 0])

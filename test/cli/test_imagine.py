@@ -104,3 +104,11 @@ def test_a_photographed_arm_moves_to_the_joints_of_another_photograph(physeval, 
     assert (room & (stills.depth_mm(old) == 0)).sum() > 10_000
     assert np.array_equal(rgb[room], stills.rgb(old)[room])
     assert np.array_equal(depth_mm[room], stills.depth_mm(old)[room])
+
+
+def test_sampling_steps_that_the_model_cannot_take_are_refused(physeval, tmp_path):
+    (tmp_path / "a.csv").write_text("left_joint1\n0\n")
+    status, printed = physeval(
+        "imagine", "--actions", tmp_path / "a.csv", "--out", tmp_path / "o", "--sampling-steps", 4
+    )
+    assert status == 1 and "trained to predict in 1" in printed
