@@ -1,6 +1,7 @@
 """`python team_of_two.py DATA CACHE OUT` trains each of `RUNS` in two processes, and one again with a stop."""
 
 import os
+import shutil
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -17,7 +18,7 @@ FULL = replace(default_recipe(LARGE, 2), steps=(3, 3), learning_rate=1e-3, round
 RUNS = {
     "muon": (TINY, replace(SHORT, steps=(3, 3), round_steps=2, bf16=False)),
     "lora": (TINY, replace(LORA, steps=(2, 2), rollout_chunks=2, bf16=False)),
-    "full": (LARGE, replace(FULL, micro_batch=3, video_steps=6)),
+    "full": (LARGE, replace(FULL, micro_batch=3, rollout_chunks=2, video_steps=6)),
 }
 EXCERPTS_A_LESSON = 2
 """So that both processes have lessons."""
@@ -43,6 +44,8 @@ def member(rank, data, cache, out):
     # At first, only one of the two runs out of time.
     for minutes in (0 if rank else None), None:
         train(LARGE, replace(RUNS["full"][1], video_steps=0), data, out / "stopped", minutes, cache=cache)
+        if rank == 0 and not (out / "halfway").exists():
+            shutil.copytree(out / "stopped", out / "halfway")
     torch.distributed.destroy_process_group()
 
 

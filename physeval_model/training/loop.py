@@ -58,6 +58,9 @@ def train(
     run = Run(out, model, recipe.for_model(config), len(episodes))
     run.publish()
     if stages := run.recipe.stages_left(run.steps):
+        if team().is_main_process:
+            # While its weights are still exact.
+            model.codec.save(out)
         course = studied(model, episodes, cache or out / "cache")
         curves = Curves(out, run.steps) if team().is_main_process else None
         loop = _Loop(run, course, run.memory(), episodes, curves, stop)

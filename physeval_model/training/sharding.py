@@ -33,7 +33,7 @@ def sharded(network: HybridDiT) -> nn.Module:
     """What to call in place of the network, to train it. The first process's weights are the ones that count."""
     for block in network.modules():
         if isinstance(block, WanTransformerBlock):
-            block.forward = partial(network.run_training_block, block)
+            block.forward = partial(network.run_training_block, block)  # type: ignore[method-assign]
     # FSDP gathers a block's weights when the block is called.
     network.run_training_block = lambda block, *inputs: block(*inputs)
     sent = torch.bfloat16 if network.config.precision == "bfloat16" else None

@@ -67,6 +67,8 @@ def test_the_large_recipe_trains_a_base_and_goes_on_without_it(command, tmp_path
     tiny = PRESETS["wan-tiny"]
     network = tiny.network.model_copy(update={"precision": "bfloat16"})
     monkeypatch.setitem(PRESETS, "wan-5b", tiny.model_copy(update={"network": network}))
+    # Compiling the VAE would take minutes.
+    monkeypatch.setattr("torch.compile", lambda function, **_: function)
     base = shutil.copytree(stock_wan(tmp_path_factory.getbasetemp()), tmp_path / "base")
     options = {"preset": "wan-5b", "base": str(base), "stage1_steps": 2, "stage2_steps": 2}
     options |= {"batch": 2, "rollout_chunks": 2}

@@ -77,7 +77,7 @@ def test_the_checkpoint_of_a_lora_run_is_a_plain_one_that_predicts_as_the_adapte
     )
     assert (served - adapted).norm() < 0.1 * (unadapted - adapted).norm()
 
-    run(LARGE, replace(recipe, steps=(5, 3)), tmp_path / "run", init=read_model(tmp_path / "base"))
+    run(LARGE, replace(recipe, steps=(5, 3), lora_rank=0), tmp_path / "run", init=read_model(tmp_path / "base"))
     assert {name.partition(".")[0] for name in changed(first, weights(tmp_path / "run"))} == {"context"}
 
 

@@ -87,9 +87,11 @@ def test_a_run_that_diverges_keeps_its_last_good_save(run, out):
     assert (out / "training.safetensors").read_bytes() == before
 
 
-def test_episodes_that_cannot_be_trained_on_are_named(data, tmp_path, monkeypatch):
+def test_episodes_that_cannot_be_trained_on_are_named(run, data, tmp_path, monkeypatch):
     with pytest.raises(InputError, match=r"holds no \.episode file"):
         train(TINY, RECIPE, tmp_path, tmp_path / "out")
+    with pytest.raises(InputError, match="too few samples: they need contact, and 5000 strides"):
+        run(TINY, replace(RECIPE, rollout_chunks=5000), tmp_path / "out")
     copy = shutil.copytree(data, tmp_path / "copy")
     path = find_episodes(copy)[3]
     episode = read_episode(path)

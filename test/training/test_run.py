@@ -34,7 +34,11 @@ def kill():
 
 @pytest.mark.parametrize(
     ("config", "recipe"),
-    [(TINY, SHORT), (LARGE, LORA), (TINY.injected("cross-attention"), replace(SHORT, steps=(2, 2)))],
+    [
+        (TINY, SHORT),
+        (LARGE, replace(LORA, steps=(2, 3), round_steps=2, rollout_chunks=2)),
+        (TINY.injected("cross-attention"), replace(SHORT, steps=(2, 2))),
+    ],
     ids=["muon", "lora", "poses"],
 )
 def test_a_run_stopped_after_every_step_ends_as_one_never_stopped(run, tmp_path, monkeypatch, config, recipe):
