@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -66,7 +66,7 @@ def run_trials(setup: Setup, task_name: str, numbers: Sequence[int]) -> list[Tri
     rngs = [generator(Stream.VALIDATION, setup.seed, zlib.crc32(task.name.encode()), number) for number in numbers]
     actions = [imagined.filled(attempt(robot, start, task, rng)) for start, rng in zip(starts, rngs, strict=True)]
 
-    imagined.reset([*starts, *starts], [*numbers, *numbers])
+    imagined.reset(2 * [replace(start, instruction=task.instruction) for start in starts], [*numbers, *numbers])
     dreams = imagined.step([*actions, actions[-1], *actions[:-1]])
 
     def verdict(run: list[Observation]) -> bool:

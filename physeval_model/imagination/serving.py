@@ -27,7 +27,7 @@ class Server:
             raise InputError(f"The sampling steps are {steps}; they must be from 1 to {MOST_SAMPLING_STEPS}.")
         if self.steps > 1 and not network.denoises:
             raise InputError(f"The sampling steps are {steps}, but this model was trained to predict in 1.")
-        self.large = network.config.precision == "bfloat16"
+        self.large = network.config.large
         self.device = chosen_device(device, self.large)
         if self.large and self.device.type == "cpu":
             warnings.warn("This model is made for a GPU. On the CPU, a prediction may take minutes.", stacklevel=2)

@@ -34,6 +34,11 @@ class NetworkConfig(BaseModel):
     precision: Literal["float32", "bfloat16"] = "float32"
     """With bfloat16, as a large network needs, the linear layers are held, stored and run in that."""
 
+    @property
+    def large(self) -> bool:
+        """Whether it is made for a GPU."""
+        return self.precision == "bfloat16"
+
 
 class ContextBranch(nn.Module):
     """The deep path. Its projections begin at zero, so that it begins by changing nothing."""

@@ -79,7 +79,7 @@ LORA_RANK, LORA_LEARNING_RATE = 32, 1e-4
 
 
 def default_recipe(config: ModelConfig, processes: int = 1, lora_rank: int | None = None) -> Recipe:
-    if config.network.precision == "float32":
+    if not config.network.large:
         small = MOTION if config.codec == "motion" else VIDEO
         return replace(small, batch=small.batch + -small.batch % processes, lora_rank=lora_rank or 0)
     # AdamW's state for the whole trunk fits no single GPU.

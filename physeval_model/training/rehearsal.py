@@ -60,7 +60,7 @@ def held_out_loss(model: Model, episodes: Sequence[Path], cache: Path, recipe: R
 
 def studied(model: Model, episodes: Sequence[Path], cache: Path) -> Course:
     # Beside a large network, a 24 GB card has room for the VAE only as it is served.
-    model.codec.to(team().device, fast=model.card.config.network.precision == "bfloat16")
+    model.codec.to(team().device, fast=model.card.config.network.large)
     with team().main_process_first():
         return model.codec.study(episodes, cache)
 

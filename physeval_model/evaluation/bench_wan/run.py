@@ -29,7 +29,7 @@ def run_bench(preset: str, wanted: Collection[str], steps: int, repeats: int, st
     if preset not in (known := [name for name, config in PRESETS.items() if config.wan]):
         raise InputError(f"Preset '{preset}' is not one of {', '.join(known)}.")
     config, device = PRESETS[preset], torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    if device.type == "cpu" and config.network.precision == "bfloat16" and set(wanted) != {"operations"}:
+    if device.type == "cpu" and config.network.large and set(wanted) != {"operations"}:
         raise InputError(
             f"Timing {preset} needs a GPU, and torch finds none. "
             "Without one, give --only operations, or --preset wan-tiny."
