@@ -1,127 +1,160 @@
 """One episode's MCAP rosbag. A thread of its own encodes and writes it."""
 
-import array
+import fcntl
 import itertools
+import json
 import re
+import shlex
 import threading
+import time
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from functools import cache
+from functools import partial
 from pathlib import Path
+from queue import Empty, Queue
 from typing import Any
 
 import numpy as np
 from rosbags import interfaces
-from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer, WriterError
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
-from rosbags.typesys.store import Typestore
-from std_msgs.msg import Header
+from rosbags.rosbag2 import Writer, WriterError
+from std_msgs.msg import Header, String
 
 from physeval_model.errors import InputError
-from physeval_msgs.msg import ActionChunk
+from physeval_ros.bag_files import NOTES_TOPIC, RECOVERED, open_writer
+from physeval_ros.bag_types import TYPES, serialised
 from physeval_ros.images import ReusedMessages, image_message, jpeg_message
 
-MAX_WAITING_FRAMES = 30
-"""Past this the robot waits for the disk, so no frame is dropped and memory is bounded."""
+FORMAT = "2"
+MAX_WAITING_FRAMES, MAX_WAITING_MESSAGES = 30, 2000
+"""Past these the robot waits for the disk, so nothing is dropped and memory is bounded."""
+FLUSH_S = 0.25
+"""What has been encoded reaches the file within twice this, however little it is, and so outlives a killed node."""
 
 
 class Bag:
+    """Any thread may write. What comes after `close`, or after a failure, is ignored."""
+
     def __init__(self, folder: Path, notes: Mapping[str, str], on_error: Callable[[str], Any]) -> None:
         """Open the folder's next `episode_NNNN`. `notes` become the bag's custom data."""
         self._writer = _open_next(folder)
-        self.path = self._writer.path.resolve()
-        for key, value in notes.items():
-            self._writer.set_custom_data(key, value)
-        self._types, self._on_error, self._failed = _typestore(), on_error, False
-        self._connections: dict[str, interfaces.Connection] = {}
+        self.path = self._writer.path.absolute()
+        self.problem = ""
+        """Why the bag is incomplete, if it is."""
+        self._notes, self._on_error, self._closed = {"format": FORMAT, **notes}, on_error, False
+        self._connections: dict[tuple[str, str], interfaces.Connection] = {}
         self._messages = ReusedMessages()
-        self._thread = ThreadPoolExecutor(1, "bag")
+        self._jobs: Queue[Callable[[], None] | None] = Queue(MAX_WAITING_MESSAGES)
         self._room = threading.Semaphore(MAX_WAITING_FRAMES)
+        self._thread = threading.Thread(target=self._work, name="bag", daemon=True)
+        self._thread.start()
 
     def write(self, topic: str, message: Any, time_ns: int, latched: bool = False) -> None:
         """The message is serialised at once, so the caller may use it again."""
-        self._thread.submit(self._guarded, self._write, topic, type(message), _serialised(message), time_ns, latched)
+        if not self._closed and not self.problem:
+            self._jobs.put(partial(self._guarded, self._write, topic, *serialised(message), time_ns, latched))
 
     def write_views(self, views: Mapping[str, tuple[np.ndarray, Header]], time_ns: int) -> None:
         """One frame's colour and depth images, by topic. Colour is kept as JPEG, on image_transport's topic for it."""
-        self._room.acquire()
-        written = self._thread.submit(self._guarded, self._write_views, views, time_ns)
-        written.add_done_callback(lambda _: self._room.release())
+        if not self._closed and not self.problem:
+            self._room.acquire()
+            self._jobs.put(partial(self._guarded, self._write_views, views, time_ns))
+            self._jobs.put(self._room.release)
 
-    def close(self) -> None:
-        self._thread.shutdown()
-        self._guarded(self._writer.close)
+    def close(self, notes: Mapping[str, str] | None = None) -> None:
+        """`notes` tell how the episode ended, and join the first ones."""
+        if not self._closed:
+            self._closed = True
+            self._jobs.put(None)
+            self._thread.join()
+            self._guarded(self._finish, notes or {})
+
+    def _work(self) -> None:
+        due_s = 0.0
+        while True:
+            with suppress(Empty):
+                if (job := self._jobs.get(timeout=FLUSH_S)) is None:
+                    return
+                job()
+            if time.monotonic() > due_s:
+                self._guarded(_flush, self._writer)
+                due_s = time.monotonic() + FLUSH_S
 
     def _write_views(self, views: Mapping[str, tuple[np.ndarray, Header]], time_ns: int) -> None:
         for raw_topic, (image, header) in views.items():
             topic, encode = (raw_topic, image_message) if image.ndim == 2 else (f"{raw_topic}/compressed", jpeg_message)
-            message = self._messages.get(topic, image, header, encode)
-            self._write(topic, type(message), _serialised(message), time_ns)
+            self._write(topic, *serialised(self._messages.get(topic, image, header, encode)), time_ns)
 
-    def _write(self, topic: str, kind: type, data: bytes, time_ns: int, latched: bool = False) -> None:
-        if topic not in self._connections:
-            self._connections[topic] = self._writer.add_connection(
-                topic, _type_name(kind), typestore=self._types, offered_qos_profiles=[_qos(latched)]
+    def _write(self, topic: str, kind: str, data: bytes, time_ns: int, latched: bool = False) -> None:
+        # Only the first message tells which clock the episode runs on.
+        if not self._connections and topic != NOTES_TOPIC:
+            self._write_notes(time_ns)
+        if (topic, kind) not in self._connections:
+            self._connections[topic, kind] = self._writer.add_connection(
+                topic, kind, typestore=TYPES, offered_qos_profiles=[_qos(latched)]
             )
-        self._writer.write(self._connections[topic], time_ns, data)
+        self._writer.write(self._connections[topic, kind], time_ns, data)
+
+    def _write_notes(self, time_ns: int) -> None:
+        self._write(NOTES_TOPIC, *serialised(String(data=json.dumps(self._notes))), time_ns, latched=True)
+
+    def _finish(self, notes: Mapping[str, str]) -> None:
+        self._notes.update(notes)
+        self._write_notes(self._writer.max_timestamp)
+        for key, value in self._notes.items():
+            self._writer.set_custom_data(key, value)
+        self._writer.close()
 
     def _guarded(self, job: Callable[..., None], *arguments: Any) -> None:
-        if self._failed:
+        if self.problem:
             return
         try:
             job(*arguments)
         except Exception as error:  # a full disk ends the recording, not the robot
-            self._failed = True
             with suppress(OSError):
                 self._writer.abort()
-            self._on_error(f"Recording stopped, and {self.path} is incomplete: {error}")
+            self.problem = (
+                f"Recording stopped, and {self.path} is incomplete: {getattr(error, 'strerror', None) or error}. "
+                f"`physeval recover {shlex.quote(str(self.path))}` saves what was written."
+            )
+            self._on_error(self.problem)
 
 
 def _open_next(folder: Path) -> Writer:
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        numbers = [int(match[1]) for path in folder.iterdir() if (match := re.fullmatch(r"episode_(\d+)", path.name))]
-        for number in itertools.count(max(numbers, default=-1) + 1):
+        matches = [re.fullmatch(rf"episode_(\d+)({RECOVERED})?", path.name) for path in folder.iterdir()]
+        for number in itertools.count(max((int(match[1]) for match in matches if match), default=-1) + 1):
             with suppress(WriterError):  # another node took this name first
-                # Jazzy reads version 8 too, and older releases read no later one.
-                writer = Writer(folder / f"episode_{number:04d}", version=8, storage_plugin=StoragePlugin.MCAP)
-                writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
-                writer.open()
+                writer = open_writer(folder / f"episode_{number:04d}")
                 break
+        _begin(writer)
     except OSError as error:
         raise InputError(f"Cannot record into {folder}: {error.strerror}.") from error
     return writer
 
 
-@cache
-def _typestore() -> Typestore:
-    """ActionChunk's definition comes from its class: the .msg file can be found only through a sourced workspace."""
-    fields = ActionChunk.get_fields_and_field_types().items()
-    lines = [
-        re.sub(r"sequence<(.*)>", r"\1[]", kind).replace("double", "float64") + f" {name}" for name, kind in fields
-    ]
-    store = get_typestore(Stores.ROS2_JAZZY)
-    store.register(get_types_from_msg("\n".join(lines), _type_name(ActionChunk)))
-    return store
+def _begin(writer: Writer) -> None:
+    """A disk that is already full is found out here, and is left with no empty bag."""
+    storage: Any = writer.storage
+    # The lock tells recovery that the node is alive. Some network file systems have none.
+    with suppress(OSError):
+        fcntl.flock(storage.bio, fcntl.LOCK_EX)
+    try:
+        _flush(writer)
+    except OSError:
+        with suppress(OSError):
+            writer.abort()
+        storage.path.unlink()
+        writer.path.rmdir()
+        raise
 
 
-def _serialised(message: Any) -> bytes:
-    """By rosbags: after an empty array of floats, rclpy leaves spare bytes that make strict readers refuse the bag."""
-    return bytes(_typestore().serialize_cdr(_plain(message), _type_name(type(message))))
-
-
-def _plain(value: Any) -> Any:
-    if hasattr(value, "get_fields_and_field_types"):
-        fields = {name: _plain(getattr(value, name)) for name in value.get_fields_and_field_types()}
-        return _typestore().types[_type_name(type(value))](**fields)
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return np.asarray(value) if isinstance(value, array.array) else value
-
-
-def _type_name(kind: type) -> str:
-    return f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
+def _flush(writer: Writer) -> None:
+    """rosbags has no call for this, and by itself writes only once it holds a megabyte."""
+    storage: Any = writer.storage
+    if storage.chunk.msgs:
+        storage.close_chunk()
+    storage.bio.flush()
 
 
 def _qos(latched: bool) -> interfaces.Qos:

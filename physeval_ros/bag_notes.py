@@ -1,0 +1,27 @@
+"""What every bag of a run says about the robot and the model, so that it stands without the files it was made from."""
+
+import json
+
+from physeval_model.evaluation.study.identity import path_digest
+from physeval_model.robot.robot import Robot
+from physeval_ros.options import Options
+
+
+def episode_notes(robot: Robot, options: Options) -> dict[str, str]:
+    """Call it once, when the model has been loaded: training may replace the checkpoint later."""
+    calibration = {
+        name: {
+            "link": robot.link_names[mounted.link],
+            "T_link_optical": mounted.T_link_optical.tolist(),
+            "width": mounted.camera.width,
+            "height": mounted.camera.height,
+            **dict(zip(("fx", "fy", "cx", "cy"), map(float, mounted.camera.intrinsics), strict=True)),
+        }
+        for name, mounted in robot.cameras.items()
+    }
+    notes = {"calibration": json.dumps(calibration), "profile_json": robot.profile.model_dump_json()}
+    if options.world == "imagined":
+        from physeval_model.imagination.checkpoint import model_path
+
+        notes["model_sha256"] = path_digest(model_path(options.model))
+    return notes
