@@ -2,10 +2,12 @@
 
 from launch import LaunchDescription
 from launch.actions import DeclareLaunchArgument, Shutdown
-from launch.substitutions import LaunchConfiguration
+from launch.conditions import IfCondition
+from launch.substitutions import LaunchConfiguration, NotEqualsSubstitution
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from physeval_model.bundled import SHARE
 from physeval_ros.options import DESCRIPTIONS, Options
 
 
@@ -22,4 +24,13 @@ def generate_launch_description() -> LaunchDescription:
     node = Node(
         package="physeval", executable="sim_robot", parameters=[parameters], output="screen", on_exit=Shutdown()
     )
-    return LaunchDescription([*arguments, node])
+    on_sim_time = ParameterValue(NotEqualsSubstitution(LaunchConfiguration("clock"), "wall"), value_type=bool)
+    rviz = Node(
+        package="rviz2",
+        executable="rviz2",
+        arguments=["-d", str(SHARE / "config" / "sim_robot.rviz")],
+        parameters=[{"use_sim_time": on_sim_time}],
+        condition=IfCondition(LaunchConfiguration("rviz")),
+    )
+    show = DeclareLaunchArgument("rviz", default_value="false", description="Show the robot and its images in RViz.")
+    return LaunchDescription([*arguments, show, node, rviz])

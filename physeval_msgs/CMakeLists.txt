@@ -8,7 +8,9 @@ find_package(std_msgs REQUIRED)
 
 rosidl_generate_interfaces(${PROJECT_NAME}
   msg/ActionChunk.msg
+  msg/EpisodeEvent.msg
   srv/Reset.srv
+  srv/Step.srv
   DEPENDENCIES builtin_interfaces std_msgs
 )
 

@@ -1,14 +1,13 @@
 """Timing the node as a policy meets it: from another process, over DDS, with the arms moving."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from physeval_model.robot.profile import Profile, profile_path
-from physeval_model.yaml_files import read_yaml
+from physeval_model.robot.profile import read_profile
 from physeval_ros.client import RobotClient
-from physeval_ros.options import Options
+from physeval_ros.options import OWN_CLIENT, Options
 from physeval_ros.process import SimProcess, private_domain
 from physeval_ros.topics import COLOUR, VIEWS
 
@@ -36,11 +35,11 @@ class RosTimings:
 
 
 def measure(options: Options, seconds: float, depth: bool) -> RosTimings:
-    profile = read_yaml(profile_path(options.profile), Profile)
+    profile = read_profile(options.profile)
     began_s, period_s = time.monotonic(), 1 / profile.rate_hz
     with (
         private_domain(),
-        SimProcess(options) as sim,
+        SimProcess(replace(options, **OWN_CLIENT)) as sim,
         RobotClient(list(profile.cameras), VIEWS if depth else (COLOUR,), sim.check) as client,
     ):
         first = client.next_frame()

@@ -91,10 +91,10 @@ class RobotClient:
         positions = np.ravel(rows).astype(float).tolist()
         self._chunks.publish(ActionChunk(joint_names=joint_names, period_s=float(period_s), positions=positions))
 
-    def reset(self, start: str = "", seed: int = 0) -> Reset.Response:
+    def reset(self, start: str = "", seed: int = 0, task: str = "") -> Reset.Response:
         """If it succeeds, the next frame read is the new episode's first."""
         self.wait_until(self._reset.service_is_ready, "the reset service")
-        future = self._reset.call_async(Reset.Request(start=start, seed=seed))
+        future = self._reset.call_async(Reset.Request(start=start, seed=seed, task=task))
         self.wait_until(future.done, "the reset")
         if future.result().success:
             self._read_ns = nanoseconds(future.result().stamp) - 1

@@ -37,6 +37,12 @@ def sim(
     world: World = Options.world,
     seed: Annotated[int, typer.Option(help=DESCRIPTIONS["seed"], min=0, max=2**32 - 1)] = Options.seed,
     robot_description: Annotated[str, typer.Option(help=DESCRIPTIONS["robot_description"])] = "",
+    task: Annotated[str, typer.Option(help=DESCRIPTIONS["task"])] = Options.task,
+    clock: Annotated[str, typer.Option(help=DESCRIPTIONS["clock"])] = Options.clock,
+    patience_s: Annotated[float, typer.Option(help=DESCRIPTIONS["patience_s"])] = Options.patience_s,
+    wire: Annotated[str, typer.Option(help=DESCRIPTIONS["wire"])] = Options.wire,
+    tf: Annotated[bool, typer.Option(help=DESCRIPTIONS["tf"])] = Options.tf,
+    observers: Annotated[str, typer.Option(help=DESCRIPTIONS["observers"])] = Options.observers,
     ros_args: Annotated[list[str] | None, typer.Argument(help="After `--`: --ros-args and what follows it.")] = None,
 ) -> None:
     """Run the virtual robot as a ROS 2 node."""
@@ -45,7 +51,8 @@ def sim(
 
     if ros_args and ros_args[0] != "--ros-args":
         raise InputError(f"Unexpected argument '{ros_args[0]}'. Options are flags here, as in `--world twin`.")
-    serve(Options(profile, model, start, record, world, seed, robot_description), ros_args or [])
+    given = profile, model, start, record, world, seed, robot_description, task, clock, patience_s, wire, tf, observers
+    serve(Options(*given), ros_args or [])
 
 
 def bench_ros(

@@ -14,11 +14,10 @@ from physeval_model.errors import InputError
 from physeval_model.geometry.camera import Camera
 from physeval_model.policies.perceive_and_plan import PerceiveAndPlan, Settings
 from physeval_model.policies.policy import Policy
-from physeval_model.robot.profile import DEFAULT_PROFILE, Profile, profile_path
+from physeval_model.robot.profile import DEFAULT_PROFILE, read_profile
 from physeval_model.robot.robot import Robot
 from physeval_model.tasks import read_task
 from physeval_model.world import Observation, Size, View
-from physeval_model.yaml_files import read_yaml
 from physeval_ros.client import Frame, RobotClient
 from physeval_ros.topics import FRAMES_QOS, LATCHED_QOS, ROBOT_DESCRIPTION, VIEWS, camera_info_topic
 
@@ -72,7 +71,7 @@ def main(
     """Do one task on the robot of this ROS domain, and exit."""
     try:
         goal, settings = read_task(task), Settings(aim_error_cm / 100)
-        with RobotClient(list(read_yaml(profile_path(profile), Profile).cameras), VIEWS) as client:
+        with RobotClient(list(read_profile(profile).cameras), VIEWS) as client:
             robot = hear_robot(client, profile)
             drive(client, robot, PerceiveAndPlan(robot, goal, settings, lambda text: print(f"  {text}", flush=True)))
     except (InputError, TimeoutError) as error:

@@ -25,7 +25,7 @@ from physeval_ros.client import RobotClient
 from physeval_ros.demo_bag import read_recording
 from physeval_ros.demo_film import FRAMES_PER_PICTURE, Film
 from physeval_ros.main import STOP_SIGNALS
-from physeval_ros.options import Options
+from physeval_ros.options import OWN_CLIENT, Options
 from physeval_ros.process import SimProcess, private_domain
 
 MAX_REPLAY_ERROR = 1e-3
@@ -71,7 +71,8 @@ def run_demo(episodes: Sequence[Episode], options: Options, out: Path) -> None:
     try:
         with _signals_interrupt(), private_domain() as domain:
             print(f"Starting the robot in the {options.world} world, on this machine only, in ROS domain {domain}.")
-            _perform(episodes, replace(options, start=episodes[0].start.name, record=str(folder)))
+            first = {"start": episodes[0].start.name, "task": episodes[0].task_source}
+            _perform(episodes, replace(options, record=str(folder), **first, **OWN_CLIENT))
     finally:
         with suppress(OSError):
             folder.rmdir()  # only if nothing was recorded
@@ -82,7 +83,7 @@ def _perform(episodes: Sequence[Episode], options: Options) -> None:
     with SimProcess(options) as sim, RobotClient(check=sim.check) as client:
         for number, episode in enumerate(episodes):
             print(f"Episode {number}: {episode.caption}", flush=True)
-            if number and (answer := client.reset(episode.start.name)).message:
+            if number and (answer := client.reset(episode.start.name, task=episode.task_source)).message:
                 raise InputError(answer.message)
             _run_policy(episode, options.profile, sim)
         if sim.stop():

@@ -12,7 +12,9 @@ from physeval_ros.topics import COLOUR, CONTROLS, DEPTH, MOTION, ROBOT_TO_SCENE,
 class Drawing:
     """A world at rest repeats its observation. The very same arrays then come back, so encoders can skip them too."""
 
-    def __init__(self) -> None:
+    def __init__(self, in_metres: Collection[str] = ()) -> None:
+        """`in_metres` are the cameras whose depth is floating point, with NaN for none."""
+        self._in_metres = in_metres
         self._observation: Observation | None = None
         self._images: dict[Stream, np.ndarray] = {}
 
@@ -26,6 +28,9 @@ class Drawing:
             for stream in missing:
                 if stream.kind == COLOUR:
                     self._images[stream] = views[stream.camera].rgb
+                elif stream.kind == DEPTH and stream.camera in self._in_metres:
+                    depth_m = views[stream.camera].depth_m
+                    self._images[stream] = np.where(depth_m > 0, depth_m, np.nan).astype(np.float32)
                 elif stream.kind == DEPTH:
                     self._images[stream] = millimetres(views[stream.camera].depth_m)
         if (cameras := _cameras(missing, CONTROLS)) and (controls := observation.controls(cameras)):

@@ -1,110 +1,100 @@
-"""Publishing frames: all that the drivers would, under one stamp."""
+"""Publishing frames: all that the drivers would, under one stamp, and the ticks between one frame and the next."""
 
+import math
 import time
-from collections import deque
+from collections import defaultdict, deque
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 
 import numpy as np
 from rclpy.node import Node
-from sensor_msgs.msg import CameraInfo, Image, JointState
-from std_msgs.msg import Header
+from rosgraph_msgs.msg import Clock
 
 from physeval_model.robot.robot import Robot
-from physeval_model.world import Observation
 from physeval_ros import messages
 from physeval_ros.bag import Bag
-from physeval_ros.drawing import Drawing
-from physeval_ros.images import ReusedMessages, image_message
-from physeval_ros.topics import (
-    CONTROLS,
-    FRAMES_QOS,
-    JOINT_STATES,
-    JOINT_TARGETS,
-    VIEWS,
-    Stream,
-    camera_info_topic,
-    optical_frame,
-)
+from physeval_ros.bag_tf import BagTf
+from physeval_ros.cameras import CameraPublisher
+from physeval_ros.moment import Moment
+from physeval_ros.states import StatePublisher
+from physeval_ros.timekeeper import Timekeeper
+from physeval_ros.topics import CLOCK, FRAMES_QOS, Stream
+from physeval_ros.wire import Wire
+
+CLOCK_RATE_HZ = 200
+"""A timer on sim time fires at most once a tick, and policies stream at up to this rate."""
 
 
 class FramePublisher:
     """Draws on the caller's thread, which may own a GL context, and sends on another while the world goes on."""
 
-    def __init__(self, node: Node, robot: Robot) -> None:
-        self._robot, self._clock = robot, node.get_clock()
-        self._states = node.create_publisher(JointState, JOINT_STATES, FRAMES_QOS)
-        self._targets = node.create_publisher(JointState, JOINT_TARGETS, FRAMES_QOS)
-        self._infos = {
-            name: (
-                node.create_publisher(CameraInfo, camera_info_topic(name), FRAMES_QOS),
-                messages.camera_info(m.camera),
-            )
-            for name, m in robot.cameras.items()
-        }
-        streams = [Stream(camera, kind) for camera in robot.cameras for kind in (*VIEWS, *CONTROLS)]
-        self._images = {stream: node.create_publisher(Image, stream.topic, FRAMES_QOS) for stream in streams}
-        self._drawing, self._messages = Drawing(), ReusedMessages()
+    def __init__(
+        self, node: Node, robot: Robot, wire: Wire, keeper: Timekeeper, with_clock: bool, check: Callable[[], None]
+    ) -> None:
+        self._keeper, self._check, self._ticks = keeper, check, math.ceil(CLOCK_RATE_HZ * robot.period_s)
+        self._states, self._cameras = StatePublisher(node, robot, wire), CameraPublisher(node, robot, wire)
+        self._clock = node.create_publisher(Clock, CLOCK, FRAMES_QOS) if with_clock else None
+        self._tf = BagTf(robot, wire)
         self._sender = ThreadPoolExecutor(1, "frames")
         self._sending: deque[Future[None]] = deque()
         self._sent_s = 0.0
-        self.stamp_ns = 0
-        """The stamp of the last frame sent."""
 
-    def publish(
-        self, observation: Observation, previous: Observation, targets: np.ndarray, bag: Bag | None, gap_s: float = 0
-    ) -> None:
-        """Send the frame no sooner than `gap_s` after the one before. Blocks rather than let frames pile up."""
-        heard = [stream for stream, publisher in self._images.items() if publisher.get_subscription_count()]
-        recorded = [stream for stream in self._images if bag and stream.kind in VIEWS]
-        images = self._drawing.draw(observation, dict.fromkeys(heard + recorded))
-        velocities = (observation.joints - previous.joints) / self._robot.period_s
-        self.flush(leave=1)
-        self._sending.append(
-            self._sender.submit(self._send, observation.joints, velocities, targets, images, bag, gap_s)
-        )
+    @property
+    def clock_is_heard(self) -> bool:
+        return bool(self._clock and self._clock.get_subscription_count())
 
-    def flush(self, leave: int = 0) -> None:
-        while len(self._sending) > leave:
-            self._sending.popleft().result()
+    def publish(self, moment: Moment, bag: Bag | None, after_s: float, gap_s: float) -> None:
+        """Send it no sooner than `after_s` after the frame before, and spread its ticks over `gap_s`.
+
+        Blocks rather than let frames pile up.
+        """
+        images = self._cameras.draw(moment, recording=bag is not None)
+        self._join(leave=2)
+        self._sending.append(self._sender.submit(self._send, moment, images, bag, after_s))
+        self._sending.append(self._sender.submit(self._tick, self._sending[-1], moment.step, gap_s))
+
+    def flush(self) -> None:
+        """Until the last frame is out. A policy on sim time must have had its ticks too."""
+        self._join(leave=0 if self.clock_is_heard else 1)
 
     def close(self) -> None:
         self._sender.shutdown()
 
-    def _send(
-        self,
-        joints: np.ndarray,
-        velocities: np.ndarray,
-        targets: np.ndarray,
-        images: dict[Stream, np.ndarray],
-        bag: Bag | None,
-        gap_s: float,
-    ) -> None:
-        time.sleep(max(self._sent_s + gap_s - time.monotonic(), 0))
-        self._sent_s = time.monotonic()
-        self.stamp_ns = max(self._clock.now().nanoseconds, self.stamp_ns + 1)
-        stamp = messages.stamp(self.stamp_ns)
-        headers = {camera: Header(stamp=stamp, frame_id=optical_frame(camera)) for camera in self._infos}
+    def _join(self, leave: int) -> None:
+        while len(self._sending) > leave:
+            self._sending.popleft().result()
 
-        # The state goes first: a policy that wakes on an image then reads the joints of that image.
-        names, header = self._robot.joint_names, Header(stamp=stamp)
-        small = [
-            (self._states, messages.joint_state(header, names, joints, velocities)),
-            (self._targets, JointState(header=header, name=names, position=targets.tolist())),
-        ]
-        for camera, (publisher, info) in self._infos.items():
-            info.header = headers[camera]
-            small.append((publisher, info))
-        for publisher, message in small:
-            publisher.publish(message)
-            if bag:
-                bag.write(publisher.topic_name, message, self.stamp_ns)
-        for stream, image in images.items():
-            if (publisher := self._images[stream]).get_subscription_count():
-                publisher.publish(
-                    self._messages.get(publisher.topic_name, image, headers[stream.camera], image_message)
-                )
+    def _send(self, moment: Moment, images: dict[Stream, np.ndarray], bag: Bag | None, after_s: float) -> None:
+        time.sleep(max(self._sent_s + after_s - time.monotonic(), 0))
+        self._check()
+        self._sent_s, stamp_ns = time.monotonic(), self._keeper.stamp_frame(moment.step)
+        # The images go last: a policy that wakes on one then reads the time and the joints of that image.
+        if self._clock:
+            self._clock.publish(Clock(clock=messages.stamp(stamp_ns)))
+        self._states.send(moment, stamp_ns, bag)
+        self._cameras.send(moment, images, stamp_ns, bag)
         if bag:
-            views = {
-                self._images[s].topic_name: (image, headers[s.camera]) for s, image in images.items() if s.kind in VIEWS
-            }
-            bag.write_views(views, self.stamp_ns)
+            if moment.step == 0:
+                self._tf.write_static(bag, stamp_ns)
+            self._tf.write(bag, moment.joints, stamp_ns)
+
+    def _tick(self, frame: Future[None], step: int, gap_s: float) -> None:
+        frame.result()
+        clock = self._clock if self.clock_is_heard else None
+        due: dict[float, list[str]] = defaultdict(list)
+        for topic, count in (self._states.repeats(step) | ({CLOCK: self._ticks} if clock else {})).items():
+            for index in range(1, count):
+                due[index / count].append(topic)
+        # Sim time waits for its ticks, however late they are. The wall clock does not.
+        paced = clock and self._keeper.clock.lockstep
+        began_s = time.monotonic() if paced else self._sent_s
+        for share, topics in sorted(due.items()):
+            time.sleep(max(began_s + share * gap_s - time.monotonic(), 0))
+            if not paced and time.monotonic() > began_s + gap_s:
+                return
+            stamp_ns = self._keeper.stamp_between(share, CLOCK in topics)
+            for topic in topics:
+                if clock and topic == CLOCK:
+                    clock.publish(Clock(clock=messages.stamp(stamp_ns)))
+                else:
+                    self._states.repeat(topic, stamp_ns)

@@ -23,8 +23,12 @@ _BRIDGE = CvBridge()
 
 
 def image_message(image: np.ndarray) -> Image:
-    """RGB, RGBA, or depth in 16-bit millimetres."""
+    """RGB, RGBA, or depth in 16-bit millimetres or 32-bit metres."""
     return _BRIDGE.cv2_to_imgmsg(image, "passthrough" if image.ndim == 2 else {3: "rgb8", 4: "rgba8"}[image.shape[2]])
+
+
+def bgr_message(rgb: UInt8[np.ndarray, "height width 3"]) -> Image:
+    return _BRIDGE.cv2_to_imgmsg(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), "bgr8")
 
 
 def jpeg_message(rgb: UInt8[np.ndarray, "height width 3"]) -> CompressedImage:

@@ -1,23 +1,30 @@
-"""Listening for commands on every topic, and handing them to the episode's scheduler."""
+"""The one path of every command, whichever topic or action it came by: into the robot's terms, and onto the queue."""
 
 import re
 import threading
 import time
+from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 from rclpy.node import Node
 from sensor_msgs.msg import JointState
+from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
 from physeval_model.errors import InputError
-from physeval_model.imagination.scheduler import Scheduler
+from physeval_model.imagination.scheduler import Scheduler, Span
+from physeval_model.robot.robot import Robot
 from physeval_model.world import Chunk
 from physeval_msgs.msg import ActionChunk
 from physeval_ros.bag import Bag
 from physeval_ros.messages import read_command
-from physeval_ros.topics import ACTION_CHUNK, CHUNKS_QOS, JOINT_COMMANDS, JOINT_TRAJECTORY, STREAMS_QOS
+from physeval_ros.timekeeper import Timekeeper
+from physeval_ros.wire import CommandPort, Wire
 
+TYPES = {kind.__name__: kind for kind in (ActionChunk, JointTrajectory, JointState, Float64MultiArray)}
 THROTTLE_S = 5.0
 MAX_CAUSES = 20
 """How many different refusals are logged within one throttling period."""
@@ -26,47 +33,67 @@ MAX_CAUSES = 20
 class CommandListener:
     """Callbacks run on the executor's thread, and `take` on the world's."""
 
-    def __init__(self, node: Node, scheduler: Scheduler) -> None:
-        self._node, self._lock = node, threading.Lock()
-        self.scheduler = scheduler
+    def __init__(self, node: Node, robot: Robot, wire: Wire, keeper: Timekeeper) -> None:
+        self._node, self._robot, self._keeper, self._lock = node, robot, keeper, threading.Lock()
+        self.scheduler = Scheduler(robot, 1, robot.home)
         self.bag: Bag | None = None
+        self.accepted, self.refused, self.refusal = 0, 0, ""
+        self.on_queued: Callable[[Span], None] = lambda _: None
         self._logged_s: dict[str, float] = {}
         self._subscriptions = [
-            node.create_subscription(kind, topic, partial(self._on_command, node.resolve_topic_name(topic)), qos)
-            for kind, topic, qos in (
-                (ActionChunk, ACTION_CHUNK, CHUNKS_QOS),
-                (JointTrajectory, JOINT_TRAJECTORY, STREAMS_QOS),
-                (JointState, JOINT_COMMANDS, STREAMS_QOS),
+            node.create_subscription(
+                TYPES[port.type], topic, partial(self._on_message, node.resolve_topic_name(topic), port), port.qos
             )
+            for topic, port in wire.commands.items()
         ]
 
-    def take(self) -> Chunk:
-        with self._lock:
-            return self.scheduler.take(time.monotonic())
-
-    def discard_unread(self) -> None:
-        """Drop the commands that wait in the middleware. Call it on the executor's thread."""
+    def begin(self, scheduler: Scheduler, bag: Bag | None) -> None:
+        """Drop the queue, and the commands that wait in the middleware. Call it on the executor's thread."""
         for subscription in self._subscriptions:
             with subscription.handle:
                 for _ in range(subscription.qos_profile.depth):
                     if subscription.handle.take_message(subscription.msg_type, True) is None:
                         break
+        self.scheduler, self.bag = scheduler, bag
+        self.accepted, self.refused, self.refusal = 0, 0, ""
 
-    def _on_command(self, topic: str, message: Any) -> None:
-        arrival_s, now_ns = time.monotonic(), self._node.get_clock().now().nanoseconds
-        if self.bag:
-            self.bag.write(topic, message, now_ns)
+    def take(self) -> Chunk:
+        with self._lock:
+            # As of the stride's first frame, so that in lockstep the answer to each frame has a row of its own.
+            return self.scheduler.take(self._keeper.clock.scheduler_s(self.scheduler.steps + 1))
+
+    def hold(self, joints: list[int], positions: np.ndarray) -> None:
+        with self._lock:
+            self.scheduler.hold(joints, positions)
+
+    def submit(self, topic: str, port: CommandPort, message: Any) -> Span | None:
+        """None if it is refused."""
+        clock = self._keeper.clock
+        if bag := self.bag:
+            bag.write(topic, message, clock.now_ns())
         try:
-            command = read_command(message, now_ns)
+            command = read_command(message, port.joints.names if port.ordered else (), clock.delay_s, port.by_order)
+            joints, positions = port.joints.select(command.joint_names).to_robot(command.positions)
+            command = replace(command, joint_names=[self._robot.joint_names[j] for j in joints], positions=positions)
             with self._lock:
-                self.scheduler.submit(command, arrival_s)
+                span = self.scheduler.submit(command, clock.scheduler_s())
         except InputError as error:
-            self._warn(f"Refused a command on {topic}. {error}", arrival_s)
+            self.refuse(topic, error)
+            return None
+        self.accepted += 1
+        self.on_queued(span)
+        length = span.due[-1] - span.begin + command.delay_s / self._robot.period_s
+        self._keeper.heard((topic, frozenset(joints)), length, self.scheduler.lag_s)
+        return span
 
-    def _warn(self, text: str, now_s: float) -> None:
-        """Throttled by cause, so that a stream of one mistake does not hide another."""
+    def refuse(self, topic: str, error: InputError) -> None:
+        """The log is throttled by cause, so that a stream of one mistake does not hide another."""
+        self.refused, self.refusal = self.refused + 1, f"Refused a command on {topic}. {error}"
+        now_s, cause = time.monotonic(), re.sub(r"\d+", "", self.refusal)
         self._logged_s = {cause: at_s for cause, at_s in self._logged_s.items() if now_s - at_s < THROTTLE_S}
-        cause = re.sub(r"\d+", "", text)
         if cause not in self._logged_s and len(self._logged_s) < MAX_CAUSES:
             self._logged_s[cause] = now_s
-            self._node.get_logger().warning(text)
+            self._node.get_logger().warning(self.refusal)
+
+    def _on_message(self, topic: str, port: CommandPort, message: Any) -> None:
+        self.submit(topic, port, message)

@@ -1,30 +1,26 @@
 """The node's process: from options to a running robot, and a clean end."""
 
-import os
 import signal
 import sys
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
+from contextlib import ExitStack, suppress
 from typing import TYPE_CHECKING
 
-import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
-from rclpy.exceptions import InvalidParameterTypeException
 from rclpy.node import Node
-from rclpy.signals import SignalHandlerOptions
+from std_msgs.msg import String
 
-from physeval_model.bundled import SHARE
 from physeval_model.errors import InputError
 from physeval_ros.description import DescriptionListener
+from physeval_ros.guard import Guard
 from physeval_ros.options import DESCRIPTIONS, Options
+from physeval_ros.ros_node import ros_node
+from physeval_ros.topics import LATCHED_QOS, ROBOT_DESCRIPTION
 
 if TYPE_CHECKING:
     from physeval_model.robot.robot import Robot
     from physeval_model.world import World
 
-NODE_NAME = "sim_robot"
-WORLDS = ("imagined", "twin")
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -39,77 +35,75 @@ def serve(defaults: Options, ros_args: Sequence[str]) -> None:
     """Run until a signal. ROS parameters among `ros_args` win over `defaults`."""
     for number in STOP_SIGNALS:
         signal.signal(number, signal.default_int_handler)
-    _make_room_for_images()
     try:
-        # rclpy's own handlers would shut ROS down under the last frames, before the bag is closed.
-        rclpy.init(args=[NODE_NAME, *ros_args], signal_handler_options=SignalHandlerOptions.NO)
-    except RuntimeError as error:
-        raise InputError(f"ROS did not start: {_one_line(error)}") from error
-    node = Node(NODE_NAME)
-    try:
-        with suppress(KeyboardInterrupt):
-            _run(node, _declare(node, defaults))
+        with ros_node(ros_args) as node, suppress(KeyboardInterrupt):
+            options = _declare(node, defaults)
+            _run(node, Guard(node, options.observers), options)
     except (InputError, FloatingPointError) as error:
-        raise InputError(_one_line(error)) from error
-    finally:
-        node.destroy_node()
-        rclpy.try_shutdown()
-
-
-def _make_room_for_images() -> None:
-    """Use the bundled Fast DDS settings, unless the user has their own."""
-    names = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
-    if not any(map(os.environ.get, names)) and not any(Path.cwd().glob("DEFAULT_FAST*_PROFILES.xml")):
-        os.environ[names[0]] = str(SHARE / "config" / "fastdds.xml")
+        raise InputError(" ".join(str(error).split())) from error
 
 
 def _declare(node: Node, defaults: Options) -> Options:
     values = {}
     for name, default in vars(defaults).items():
-        descriptor = ParameterDescriptor(description=DESCRIPTIONS[name], read_only=True)
-        try:
-            values[name] = node.declare_parameter(name, default, descriptor).value
-        except InvalidParameterTypeException as error:
-            raise InputError(str(error)) from error
+        descriptor = ParameterDescriptor(description=DESCRIPTIONS[name], read_only=True, dynamic_typing=True)
+        value, kind = node.declare_parameter(name, default, descriptor).value, type(getattr(Options, name))
+        if type(value) is not kind and (type(value), kind) != (int, float):
+            raise InputError(f"Parameter '{name}' is {value!r}, and must be of type {kind.__name__}.")
+        values[name] = value
     options = Options(**values)
-    if options.world not in WORLDS:
-        raise InputError(f"World '{options.world}' is not one of {', '.join(WORLDS)}.")
-    if not 0 <= options.seed < 2**32:
-        raise InputError(f"The seed is {options.seed}; it must be from 0 to {2**32 - 1}.")
+    options.check()
     return options
 
 
-def _run(node: Node, options: Options) -> None:
+def _run(node: Node, guard: Guard, options: Options) -> None:
     listener = None if options.robot_description else DescriptionListener(node)
-    from physeval_model.recordings.start import read_start
+    from physeval_model.robot.wire_profile import WireProfile
+    from physeval_ros.episodes import Episodes, read_setup
+    from physeval_ros.services import Loop
+    from physeval_ros.tf import state_publisher
     from physeval_ros.virtual_robot import VirtualRobot
+    from physeval_ros.wire import Wire
 
-    start = read_start(options.start)
+    setup = read_setup(options.start, options.task, options.seed)
     robot, from_topic = _load_robot(options, listener)
-    virtual_robot = VirtualRobot(node, robot, _load_world(robot, options), start, options)
+    if options.wire == "default":
+        robot.profile = robot.profile.model_copy(update={"wire": WireProfile()})
+    wire, world = Wire(robot), _load_world(robot, options)
+    guard.refuse(wire)
+    virtual = VirtualRobot(node, robot, options, lambda: guard.check(wire))
+    episodes = Episodes(node, robot, world, virtual, options)
+    loop, first = Loop(node, virtual, episodes), episodes.prepare(setup)
     if not from_topic:
-        virtual_robot.publish_description()
+        node.create_publisher(String, ROBOT_DESCRIPTION, LATCHED_QOS).publish(String(data=robot.description))
     # From here on there may be a bag to close, which no signal, nor a second one, may interrupt.
     for number in STOP_SIGNALS:
-        signal.signal(number, lambda *_: virtual_robot.stop())
-    source = "the topic" if from_topic else "the parameter" if options.robot_description else "the profile"
-    virtual_robot.run(
-        f"Robot '{robot.name}' (URDF from {source}) is running in the {options.world} world, "
-        f"with cameras {', '.join(robot.cameras)} at {robot.profile.rate_hz:g} Hz."
-    )
+        signal.signal(number, lambda *_: loop.stop())
+    with ExitStack() as stack:
+        episodes.open_bag(setup)
+        stack.callback(episodes.close_bag, {})
+        source = "the topic" if from_topic else "the parameter" if options.robot_description else "the profile"
+        node.get_logger().info(
+            f"Robot '{robot.name}' (URDF from {source}) is running in the {options.world} world, "
+            f"with cameras {', '.join(robot.cameras)} at {robot.profile.rate_hz:g} Hz. "
+            f"No live driver is in {guard.scope}: start the policy with the same settings."
+        )
+        if options.tf:
+            stack.enter_context(state_publisher(node, robot))
+        stack.enter_context(virtual)
+        loop.run(setup, first)
     for number in STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
 
 
 def _load_robot(options: Options, listener: DescriptionListener | None) -> tuple["Robot", bool]:
     """The robot, and whether its URDF came from the topic."""
-    from physeval_model.robot.profile import Profile, profile_path
+    from physeval_model.robot.profile import read_profile
     from physeval_model.robot.robot import Robot
-    from physeval_model.yaml_files import read_yaml
 
     if listener is None:
         return Robot(options.profile, options.robot_description), False
-    description = listener.wait(required=read_yaml(profile_path(options.profile), Profile).urdf is None)
+    description = listener.wait(required=read_profile(options.profile).urdf is None)
     if description is None:
         return Robot(options.profile), False
     try:
@@ -128,7 +122,3 @@ def _load_world(robot: "Robot", options: Options) -> "World":
     except ModuleNotFoundError as error:
         raise InputError(f"The twin needs {error.name}, which comes with physeval's `twin` extra.") from error
     return TwinWorld(robot)
-
-
-def _one_line(error: Exception) -> str:
-    return " ".join(str(error).split())

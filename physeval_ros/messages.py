@@ -1,12 +1,12 @@
 """Messages to commands, and the robot's state to messages."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from builtin_interfaces.msg import Duration, Time
 from sensor_msgs.msg import CameraInfo, JointState
-from std_msgs.msg import Header
-from trajectory_msgs.msg import JointTrajectory
+from std_msgs.msg import Float64MultiArray, Header
 
 from physeval_model.geometry.camera import Camera
 from physeval_model.imagination.command import Command, chunk, set_point, trajectory
@@ -21,15 +21,22 @@ def stamp(time_ns: int) -> Time:
     return Time(sec=time_ns // 10**9, nanosec=time_ns % 10**9)
 
 
-def read_command(message: ActionChunk | JointTrajectory | JointState, now_ns: int) -> Command:
-    """Only positions are read, so NaN velocities and efforts do no harm."""
+def read_command(message: Any, implied: Sequence[str], delay_s: Callable[[int], float], by_order: bool) -> Command:
+    """In the wire's names and units. Only positions are read, so NaN velocities and efforts do no harm.
+
+    `implied` are the joints of a message that names none. `delay_s` gives the time until a stamp.
+    """
+    if isinstance(message, Float64MultiArray):
+        return set_point(implied, message.data)
+    named = message.name if isinstance(message, JointState) else message.joint_names
+    names = implied if by_order or not named else named
     if isinstance(message, JointState):
-        return set_point(message.name, message.position)
-    delay_s = max(nanoseconds(message.header.stamp) - now_ns, 0) / 1e9
+        return set_point(names, message.position)
+    after_s = delay_s(nanoseconds(message.header.stamp))
     if isinstance(message, ActionChunk):
-        return chunk(message.joint_names, message.positions, message.period_s, delay_s)
+        return chunk(names, message.positions, message.period_s, after_s)
     times_s = [nanoseconds(point.time_from_start) / 1e9 for point in message.points]
-    return trajectory(message.joint_names, [point.positions for point in message.points], times_s, delay_s)
+    return trajectory(names, [point.positions for point in message.points], times_s, after_s)
 
 
 def joint_state(header: Header, names: Sequence[str], positions: np.ndarray, velocities: np.ndarray) -> JointState:

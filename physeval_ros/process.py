@@ -73,18 +73,27 @@ def _in_use(domain: int) -> bool:
     return False
 
 
+def tethered(command: Sequence[str]) -> list[str]:
+    """The command, made to end with the thread that starts it. A node that outlived it would record without end."""
+    return [*(["setpriv", "--pdeathsig", "TERM"] if shutil.which("setpriv") else []), *command]
+
+
+def _flag(name: str, value: object) -> str:
+    if isinstance(value, bool):
+        return f"--{name}" if value else f"--no-{name}"
+    return f"--{name}={value}"
+
+
 class SimProcess:
     """`physeval sim`, from construction to the end of a `with` block. Start it inside `private_domain()`."""
 
     def __init__(self, options: Options, ros_args: Sequence[str] = ()) -> None:
         if os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE") != "LOCALHOST":
             raise RuntimeError("Start a SimProcess inside private_domain().")
-        flags = [f"--{name.replace('_', '-')}={value}" for name, value in vars(options).items()]
-        # Otherwise the node would outlive a parent that is killed, and record until the disk is full.
-        tether = ["setpriv", "--pdeathsig", "TERM"] if shutil.which("setpriv") else []
+        flags = [_flag(name.replace("_", "-"), value) for name, value in vars(options).items()]
         self._output = tempfile.TemporaryFile("a+b")  # noqa: SIM115
         self.process = subprocess.Popen(
-            [*tether, sys.executable, "-m", "physeval_model", "sim", *flags, "--", *ros_args],
+            tethered([sys.executable, "-m", "physeval_model", "sim", *flags, "--", *ros_args]),
             stdin=subprocess.DEVNULL,
             stdout=self._output,
             stderr=subprocess.STDOUT,

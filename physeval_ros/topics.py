@@ -1,4 +1,4 @@
-"""The names and qualities of service on the wire. Names are relative, so a namespace moves them all."""
+"""The default names and qualities of service. Names are relative, so a namespace moves them."""
 
 from typing import NamedTuple
 
@@ -6,7 +6,10 @@ from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 ACTION_CHUNK, JOINT_TRAJECTORY, JOINT_COMMANDS = "action_chunk", "joint_trajectory", "joint_commands"
 JOINT_STATES, ROBOT_DESCRIPTION, RESET = "joint_states", "robot_description", "reset"
-JOINT_TARGETS = "joint_targets"
+JOINT_TARGETS, URDF_JOINT_STATES, TF_DESCRIPTION = "joint_targets", "urdf_joint_states", "tf_description"
+PAUSE, STEP, EPISODE_EVENTS = "pause", "step", "episode_events"
+CLOCK, DIAGNOSTICS = "/clock", "/diagnostics"
+"""Absolute, because ROS's own tools look nowhere else."""
 
 COLOUR, DEPTH = "color", "aligned_depth_to_color"
 MOTION, ROBOT_TO_SCENE, SCENE_TO_GRIPPER = "motion", "robot_to_scene", "scene_to_gripper"
@@ -15,6 +18,7 @@ VIEWS, CONTROLS = (COLOUR, DEPTH), (MOTION, ROBOT_TO_SCENE, SCENE_TO_GRIPPER)
 FRAMES_QOS = QoSProfile(depth=10)
 """Reliable: that serves both kinds of subscriber, and best effort loses large images."""
 LATCHED_QOS = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+EVENTS_QOS = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 CHUNKS_QOS = QoSProfile(depth=1000)
 """Reliable and deep: a chunk is sent only once, and a long plan may come as a burst of them."""
 STREAMS_QOS = QoSProfile(depth=1000, reliability=ReliabilityPolicy.BEST_EFFORT)

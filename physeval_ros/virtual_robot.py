@@ -1,143 +1,160 @@
-"""The loop that makes a world pass for a robot: take targets, step, publish; and reset when asked."""
+"""What makes a world pass for a robot: take targets, step, publish. Whoever owns the world runs the loop."""
 
-import threading
-from concurrent.futures import Future, wait
-from contextlib import suppress
-from pathlib import Path
-from queue import Empty, SimpleQueue
+import math
+import time
+from collections import deque
+from collections.abc import Callable
 
-from rclpy.executors import SingleThreadedExecutor
+import numpy as np
 from rclpy.node import Node
-from std_msgs.msg import String
 
-from physeval_model.errors import InputError
 from physeval_model.imagination.scheduler import Scheduler
-from physeval_model.recordings.start import read_start
 from physeval_model.robot.robot import Robot
-from physeval_model.world import Start, World
-from physeval_msgs.srv import Reset
-from physeval_ros import messages
+from physeval_model.world import Observation, Start, World
+from physeval_ros.actions import Actions
 from physeval_ros.bag import Bag
+from physeval_ros.diagnostics import Diagnostics
 from physeval_ros.frames import FramePublisher
 from physeval_ros.listener import CommandListener
+from physeval_ros.moment import Moment
 from physeval_ros.options import Options
-from physeval_ros.pace import Pace
-from physeval_ros.topics import LATCHED_QOS, RESET, ROBOT_DESCRIPTION
-
-POLL_S = 0.1
+from physeval_ros.ros_node import Spinner
+from physeval_ros.timekeeper import Timekeeper
+from physeval_ros.timing import Timing
+from physeval_ros.wire import Wire
 
 
 class VirtualRobot:
-    """Only the thread that made the world, and calls `run`, touches it: a GL context belongs to one thread."""
+    """One to a node, in a `with` block. Only the caller's thread touches the world: a GL context belongs to one."""
 
-    def __init__(self, node: Node, robot: Robot, world: World, start: Start, options: Options) -> None:
-        self._node, self._robot, self._world, self._options = node, robot, world, options
-        self._log = node.get_logger()
-        self._start, self._seed = start, options.seed
-        (self._observation,) = world.reset([start], [options.seed])
-        self._frames = FramePublisher(node, robot)
-        self._commands = CommandListener(node, Scheduler(robot, world.stride, self._observation.joints))
-        self._resets: SimpleQueue[tuple[Reset.Request, Future[Reset.Response]]] = SimpleQueue()
-        node.create_service(Reset, RESET, self._on_reset)
+    def __init__(self, node: Node, robot: Robot, options: Options, check: Callable[[], None] = lambda: None) -> None:
+        """`check` is called before each frame goes out. What it raises stops the frame, and comes out of `advance`."""
+        options.check()
+        self._node, self._robot, self._check, self.wire = node, robot, check, Wire(robot)
+        every = math.lcm(*(camera.every for camera in self.wire.cameras.values()))
+        self._keeper = Timekeeper(robot.period_s, every, options, node.get_logger().warning)
+        self.clock, self.spinner = self._keeper.clock, Spinner(node)
+        self._frames = FramePublisher(node, robot, self.wire, self._keeper, options.clock != "wall", check)
+        self._listener = CommandListener(node, robot, self.wire, self._keeper)
+        self._actions = Actions(node, robot, self.wire, self._listener, self.spinner)
+        Diagnostics(node, robot, self._keeper, self._listener)
+        self._ahead: deque[tuple[Observation, np.ndarray]] = deque()
         self._bag: Bag | None = None
-        self._stopping = False
+        self._gap_s, self._work_s = robot.period_s, 0.0
 
-    def publish_description(self) -> None:
-        self._node.create_publisher(String, ROBOT_DESCRIPTION, LATCHED_QOS).publish(
-            String(data=self._robot.description)
-        )
+    def __enter__(self) -> "VirtualRobot":
+        self.spinner.start()
+        return self
 
-    def stop(self) -> None:
-        """Takes no lock, so a signal handler may call it."""
-        self._stopping = True
+    def __exit__(self, *_: object) -> None:
+        self._frames.close()
+        self._actions.end_episode()
+        self.spinner.stop()
+        self._actions.close()
 
-    def run(self, greeting: str) -> None:
-        """Until `stop`. The greeting is logged once nothing can refuse the start any more."""
-        listening = threading.Thread(target=self._listen, name="executor")
-        try:
-            self._open_bag()
-            self._log.info(greeting)
-            self._show_start()
-            listening.start()
-            pace = Pace(self._robot.period_s, self._world.stride, self._log.warning)
-            while not self._stopping:
-                if not listening.is_alive():
-                    raise RuntimeError("The thread that listens for commands has failed.")
-                self._step(pace.wait(lagging=self._commands.scheduler.lag_s > self._robot.period_s))
-                with suppress(Empty):
-                    request, response = self._resets.get_nowait()
-                    response.set_result(self._reset(request))
-        finally:
-            self.stop()
-            if listening.is_alive():
-                listening.join()
-            self._frames.close()
-            self._close_bag()
+    def begin(self, world: World, start: Start, seed: int) -> Observation:
+        (first,) = world.reset([start], [seed])
+        self.begin_at(world, first)
+        return first
 
-    def _step(self, gap_s: float) -> None:
-        (observations,) = self._world.step([targets := self._commands.take()])
-        for index, observation in enumerate(observations):
-            self._frames.publish(observation, self._observation, targets[index], self._bag, gap_s if index else 0)
-            self._observation = observation
+    def begin_at(self, world: World, first: Observation, bag: Bag | None = None) -> None:
+        """Publish the first frame of a world that has just been reset. No command from before is kept."""
+        self.flush()
+        self._world, self._bag, self.moment = world, bag, Moment.first(first)
+        self._ahead.clear()
+        self._keeper.choose_clock(new_episode=True)
+        self._frames.publish(self.moment, bag, 0, self._robot.period_s)
+        self.flush()
+        self.spinner.call(self._forget_commands)
 
-    def _listen(self) -> None:
-        executor = SingleThreadedExecutor()
-        executor.add_node(self._node)
-        while not self._stopping:
-            executor.spin_once(POLL_S)
-        executor.shutdown()
+    def advance(self, interrupted: Callable[[], bool] = lambda: False) -> tuple[Observation, np.ndarray]:
+        """Publish one frame when its time has come, and return it with the targets that led to it.
 
-    def _on_reset(self, request: Reset.Request, _: Reset.Response) -> Reset.Response:
-        """Blocks the executor on purpose: no command is read until it is known which episode it belongs to."""
-        response: Future[Reset.Response] = Future()
-        self._resets.put((request, response))
-        while not wait([response], POLL_S).done:
-            if self._stopping:
-                return Reset.Response(success=False, message="The node is stopping.")
-        if response.result().success:
-            self._commands.discard_unread()
-        return response.result()
+        `interrupted` cuts short a wait for the policy.
+        """
 
-    def _reset(self, request: Reset.Request) -> Reset.Response:
-        try:
-            start = read_start(request.start) if request.start else self._start
-            (self._observation,) = self._world.reset([start], [request.seed])
-        except Exception as error:  # whatever a client names, the running episode goes on
-            self._log.warning(f"Refused a reset. {error}")
-            return Reset.Response(success=False, message=str(error))
-        self._start, self._seed = start, request.seed
-        self._commands.scheduler = Scheduler(self._robot, self._world.stride, self._observation.joints)
-        self._frames.flush()
-        self._close_bag()
-        problem = ""
-        try:
-            self._open_bag()
-        except InputError as error:
-            self._log.error(problem := str(error))
-        self._show_start()
-        return Reset.Response(
-            success=True,
-            message=problem,
-            stamp=messages.stamp(self._frames.stamp_ns),
-            bag=str(self._bag.path) if self._bag else "",
-        )
+        def gives_up() -> bool:
+            self.spinner.check()
+            return interrupted()
 
-    def _show_start(self) -> None:
-        self._frames.publish(self._observation, self._observation, self._observation.joints, self._bag)
+        self.spinner.check()
+        self._keeper.await_policy(self.flush, gives_up)
+        first_of_stride = not self._ahead
+        if first_of_stride:
+            self._predict()
+        began_s = time.monotonic()
+        self.moment = self.moment.next(*self._ahead.popleft(), self._robot.period_s)
+        after_s = 0 if first_of_stride and not self.clock.lockstep else self._gap_s / (1 + first_of_stride)
+        self._frames.publish(self.moment, self._bag, after_s, self._gap_s)
+        self._actions.follow(self.moment, self.clock.now_ns())
+        self._work_s += time.monotonic() - began_s
+        if not self._ahead:
+            self._keeper.pace.note(self._world.stride, self._work_s)
+        return self.moment.observation, self.moment.targets
+
+    def flush(self) -> None:
+        """Wait until the last frame is out."""
         self._frames.flush()
 
-    def _open_bag(self) -> None:
-        if not (options := self._options).record:
-            return
-        notes = {"start": self._start.name, "seed": str(self._seed), "profile": options.profile, "world": options.world}
-        if options.world == "imagined":
-            notes["model"] = options.model
-        self._bag = self._commands.bag = Bag(Path(options.record).expanduser(), notes, self._log.error)
-        topic, now_ns = self._node.resolve_topic_name(ROBOT_DESCRIPTION), self._node.get_clock().now().nanoseconds
-        self._bag.write(topic, String(data=self._robot.description), now_ns, latched=True)
-        self._log.info(f"Recording {self._bag.path}")
+    def rest(self) -> None:
+        """Call it often while not advancing."""
+        self.spinner.check()
+        self._check()
+        self._keeper.rest()
 
-    def _close_bag(self) -> None:
-        if self._bag:
-            self._bag.close()
-        self._bag = self._commands.bag = None
+    def forget_timing(self) -> None:
+        """Measure the episode's validity from here."""
+        self._keeper.restart()
+
+    @property
+    def timing(self) -> Timing:
+        return self._keeper.timing()
+
+    def timing_at_reset(self) -> Timing:
+        return self._keeper.timing(ended=True)
+
+    @property
+    def steps(self) -> int:
+        return self.moment.step
+
+    @property
+    def commands(self) -> int:
+        """How many this episode has accepted."""
+        return self._listener.accepted
+
+    @property
+    def refusal(self) -> str:
+        """Why this episode's last refused command was refused."""
+        return self._listener.refusal
+
+    @property
+    def queued_s(self) -> float:
+        return max(self._listener.scheduler.last_step - self.steps, 0) * self._robot.period_s
+
+    @property
+    def idle_s(self) -> float:
+        """The world's time since the last target was due."""
+        return max(self.steps - self._listener.scheduler.last_step, 0) * self._robot.period_s
+
+    @property
+    def has_listeners(self) -> bool:
+        return any(self._node.count_subscribers(self._node.resolve_topic_name(t)) for t in self.wire.driver_topics)
+
+    @property
+    def has_senders(self) -> bool:
+        return any(self._node.count_publishers(self._node.resolve_topic_name(t)) for t in self.wire.command_topics)
+
+    def _predict(self) -> None:
+        self._keeper.choose_clock()
+        lagging = not self.clock.lockstep and self._listener.scheduler.lag_s > self._robot.period_s
+        self._gap_s = self._keeper.pace.wait(self._world.stride, lagging)
+        began_s = time.monotonic()
+        (observations,) = self._world.step([targets := self._listener.take()])
+        self._ahead.extend(zip(observations, targets, strict=True))
+        self._work_s = time.monotonic() - began_s
+
+    def _forget_commands(self) -> None:
+        self._actions.end_episode()
+        self._actions.follow(self.moment, self.clock.now_ns())
+        self._listener.begin(Scheduler(self._robot, self._world.stride, self.moment.joints), self._bag)
+        self._keeper.restart()

@@ -29,6 +29,7 @@ install_system_packages() {
     [[ $libraries == *libGL.so.1* ]] || missing+=(libgl1)
     [[ $libraries == *libOSMesa.so* ]] || missing+=(libosmesa6)
     [[ -z $ros || -d $ros/share/cv_bridge ]] || missing+=("ros-$(basename "$ros")-cv-bridge")
+    [[ -z $ros || -d $ros/share/control_msgs ]] || missing+=("ros-$(basename "$ros")-control-msgs")
     ! needs_browser || missing+=(chromium)
     ((${#missing[@]})) || return 0
     if ! command -v apt-get >/dev/null; then
@@ -56,7 +57,7 @@ install_python_packages() {
     local requirements=(-r requirements/ros.txt)
     [[ -n $ros ]] || requirements+=(-r requirements/ros-wheels.txt)
     echo "Installing Python packages into .venv; the first time takes some minutes."
-    python -m pip install --quiet "${requirements[@]}" -e '.[twin,bench,ray,judge,dev]'
+    python -m pip install --quiet "${requirements[@]}" -e '.[twin,bench,ray,openpi,judge,dev]'
     [[ -n $ros ]] || mend_ros_wheels
 }
 

@@ -39,6 +39,17 @@ class _Track:
     """The running mean of the time between commands over their length. Well under 1, they are meant to overlap."""
 
 
+@dataclass(frozen=True, eq=False)
+class Span:
+    """Where a command lies on the tracks, in steps since the reset."""
+
+    joints: list[int]
+    begin: float
+    due: Float[np.ndarray, " point"]
+    final: Float[np.ndarray, " used"]
+    """Its last point, within the limits."""
+
+
 class Scheduler:
     """One episode's queue. It is not thread-safe. `now_s` is the sender's clock, and may have any origin."""
 
@@ -58,9 +69,14 @@ class Scheduler:
     @property
     def queued_s(self) -> float:
         """How long until every joint holds."""
-        return max(self._end(self._tracks) - self.steps, 0) * self._robot.period_s
+        return max(self.last_step - self.steps, 0) * self._robot.period_s
 
-    def submit(self, command: Command, now_s: float) -> None:
+    @property
+    def last_step(self) -> float:
+        """When the last target is due."""
+        return self._end(self._tracks)
+
+    def submit(self, command: Command, now_s: float) -> Span:
         """Queue a command in place of what was queued for its joints, or refuse it and change nothing."""
         robot = self._robot
         joints = robot.joint_indices(command.joint_names, "It")
@@ -95,6 +111,12 @@ class Scheduler:
                 pace,
             )
         self._sender_time, self._sender_s, self._sender_steps = arrival, now_s, self.steps
+        return Span(joints, begin, due, positions[-1])
+
+    def hold(self, joints: Sequence[int], positions: Float[np.ndarray, " joint"]) -> None:
+        """Drop all that is queued for these joints, and stop them at their entries in `positions`."""
+        for joint in joints:
+            self._tracks[joint] = _Track(np.array([float(self.steps)]), positions[[joint]])
 
     def take(self, now_s: float) -> Chunk:
         """The targets of the next stride. A joint with nothing queued holds its last target."""

@@ -1,14 +1,17 @@
 """A profile: what PhysEval needs to know about a robot beyond its URDF."""
 
+import os
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, field_validator
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, field_validator, model_serializer
 
 from physeval_model.bundled import SHARE
 from physeval_model.errors import InputError
 from physeval_model.geometry.camera import Camera
+from physeval_model.robot.section import Positive, Section
+from physeval_model.robot.wire_profile import WireProfile
 from physeval_model.yaml_files import read_yaml
 
 PROFILES = SHARE / "config" / "profiles"
@@ -17,12 +20,7 @@ MAX_IMAGE_SIDE = 4096
 MAX_DISTORTION = 0.03
 """At the image's corner, as a share of its distance from the middle. Depth cameras' colour lenses are within this."""
 
-Positive = Annotated[FiniteFloat, Field(gt=0)]
 Row = tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True)
 
 
 class CameraProfile(Section):
@@ -49,15 +47,32 @@ class GripperProfile(Section):
     max_speed_m_s: Positive = 0.15
 
 
+class Limits(Section):
+    """In the URDF's units. What is left out stays as the URDF has it."""
+
+    lower: FiniteFloat | None = None
+    upper: FiniteFloat | None = None
+    max_speed: Positive | None = None
+
+
 class Profile(Section):
     format: Literal[1] = 1
+    extends: str | None = Field(default=None, exclude=True)
+    """Another profile, which gives each top-level key that this one leaves out."""
     urdf: Path | None = None
-    cameras: dict[Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")], CameraProfile] = Field(min_length=1)
-    grippers: dict[str, GripperProfile] = {}
+    cameras: dict[Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")], CameraProfile] = Field(default={})
+    grippers: dict[str, GripperProfile] = Field(default={})
     rate_hz: Positive = 30.0
     servo_lag_s: Annotated[FiniteFloat, Field(ge=0)] = 0.05
-    home: dict[str, FiniteFloat] = {}
+    home: dict[str, FiniteFloat] = Field(default={})
     """Where the twin's arms begin, and where bundled policies return to."""
+    limits: dict[str, Limits] = Field(default={})
+    wire: WireProfile = Field(default=WireProfile(), exclude=True)
+    """Left out of dumps, which identify the robot in stored results: no world depends on it."""
+
+    @model_serializer(mode="wrap")
+    def _without_empty_limits(self, dump: Any) -> dict[str, Any]:
+        return {key: value for key, value in dump(self).items() if key != "limits" or value}
 
 
 class _Matrix(BaseModel):
@@ -74,13 +89,39 @@ class _CameraInfo(BaseModel):
     d: list[FiniteFloat] | _Matrix = Field(default=[], alias="distortion_coefficients")
 
 
-def profile_path(name: str | Path) -> Path:
+def profile_path(name: str | Path, folder: Path = Path()) -> Path:
     """A bundled profile's file, or the file that was named."""
     bundled = {path.stem: path for path in PROFILES.glob("*.yaml")}
-    path = bundled.get(str(name), Path(name).expanduser())
+    path = bundled.get(str(name), folder / Path(name).expanduser())
     if not path.is_file():
         raise InputError(f"Profile '{name}' is neither a file nor a bundled profile ({', '.join(sorted(bundled))}).")
     return path.resolve()
+
+
+def read_profile(name: str | Path, extending: tuple[Path, ...] = ()) -> Profile:
+    """With all that it takes from the profile that it extends. Every path in it is relative to its own file."""
+    path = profile_path(name)
+    if path in extending:
+        raise InputError(f"{path} extends itself, through `extends` in {extending[-1]}.")
+    profile = read_yaml(path, Profile)
+    if profile.extends is not None:
+        try:
+            base_path = profile_path(profile.extends, path.parent)
+        except InputError as error:
+            raise InputError(f"{path}: extends: {error}") from error
+        base = _seen_from(path.parent, read_profile(base_path, (*extending, path)), base_path.parent)
+        profile = base.model_copy(update={key: getattr(profile, key) for key in profile.model_fields_set})
+    if not profile.cameras:
+        raise InputError(f"{path}: cameras: a profile needs at least 1 camera, or `extends` a profile that has one.")
+    return profile
+
+
+def _seen_from(folder: Path, profile: Profile, own_folder: Path) -> Profile:
+    def moved(path: Path) -> Path:
+        return Path(os.path.relpath((own_folder / path).resolve(), folder))
+
+    cameras = {name: c.model_copy(update={"camera_info": moved(c.camera_info)}) for name, c in profile.cameras.items()}
+    return profile.model_copy(update={"urdf": profile.urdf and moved(profile.urdf), "cameras": cameras})
 
 
 def read_camera(path: Path) -> Camera:

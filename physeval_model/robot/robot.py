@@ -13,10 +13,9 @@ from physeval_model.geometry.camera import Camera
 from physeval_model.geometry.poses import difference, pose
 from physeval_model.robot.gripper import Gripper, find_gripper
 from physeval_model.robot.kinematics import Kinematics
-from physeval_model.robot.profile import DEFAULT_PROFILE, Profile, profile_path, read_camera
+from physeval_model.robot.profile import DEFAULT_PROFILE, profile_path, read_camera, read_profile
 from physeval_model.robot.urdf import link_meshes, parse_urdf
 from physeval_model.world import Size
-from physeval_model.yaml_files import read_yaml
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +37,7 @@ class Robot:
     def __init__(self, profile: str | Path = DEFAULT_PROFILE, description: str | None = None) -> None:
         """Load a bundled profile or a profile file. `description` is URDF text that replaces the profile's URDF."""
         self.profile_path = profile_path(profile)
-        self.profile = read_yaml(self.profile_path, Profile)
+        self.profile = read_profile(self.profile_path)
         self.period_s = 1 / self.profile.rate_hz
         folder = self.profile_path.parent
         urdf_path = folder / self.profile.urdf if self.profile.urdf else None
@@ -51,6 +50,7 @@ class Robot:
         self.joint_names, self.link_names = self.kinematics.joint_names, self.kinematics.link_names
         self.link_poses = self.kinematics.link_poses
         self.lower, self.upper, self.max_speed = self.kinematics.limits()
+        self._override_limits()
         self.meshes = tuple(link_meshes(self.urdf.link_map[name]) for name in self.link_names)
         """Each link's visuals, in its own frame."""
         self.cameras = {name: self._mount(name) for name in self.profile.cameras}
@@ -135,6 +135,17 @@ class Robot:
                         f"{self.profile_path}: grippers.{name}.joints gives '{joint}: {factor}', but needs a factor "
                         f"other than 0 for a movable joint of robot '{self.name}': {', '.join(movable)}."
                     )
+
+    def _override_limits(self) -> None:
+        limits = self.profile.limits
+        for joint, name in zip(self.joint_indices(list(limits), f"{self.profile_path}: limits"), limits, strict=True):
+            for key, value in limits[name].model_dump(exclude_none=True).items():
+                getattr(self, key)[joint] = value
+            if self.lower[joint] >= self.upper[joint]:
+                raise InputError(
+                    f"{self.profile_path}: limits.{name} leaves lower at {self.lower[joint]:g}, "
+                    f"which is not below upper, {self.upper[joint]:g}."
+                )
 
     def _gripper(self, name: str) -> Gripper:
         joint = self.joint_names.index(name)
