@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 NOT_JUDGED = "Not judged: the task states no goal and has no learned judge. Label it."
+INVALID = "Invalid. "
 
 
 class Outcome(BaseModel):
@@ -26,6 +27,10 @@ class Outcome(BaseModel):
     steps: int = 0
     video: str | None = None
     """Relative to the study's folder, with forward slashes."""
+
+    @property
+    def is_invalid(self) -> bool:
+        return self.success is None and self.reason.startswith(INVALID)
 
     @property
     def awaits_label(self) -> bool:

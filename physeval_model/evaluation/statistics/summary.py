@@ -18,6 +18,7 @@ def summarise(imagined: Sequence[Outcome], hardware: Sequence[Outcome] = ()) -> 
     predicted, real = Results(imagined), Results(hardware)
     errors = sum(outcome.success is None for outcome in imagined)
     unlabelled = sum(outcome.awaits_label for outcome in imagined)
+    invalid = sum(outcome.is_invalid for outcome in imagined)
     return Summary(
         episodes=len(imagined),
         errors=errors,
@@ -26,7 +27,7 @@ def summarise(imagined: Sequence[Outcome], hardware: Sequence[Outcome] = ()) -> 
         overall=rank(predicted, real, predicted.tasks),
         tasks={task: rank(predicted, real, [task]) for task in predicted.tasks},
         fidelity=fidelity(predicted, real),
-        notes=list(_notes(predicted, errors, unlabelled, hardware)),
+        notes=list(_notes(predicted, errors, unlabelled, invalid, hardware)),
     )
 
 
@@ -39,15 +40,21 @@ def _score(imagined: Results) -> Estimate | None:
     return bootstrap(by_task) if by_task else None
 
 
-def _notes(imagined: Results, errors: int, unlabelled: int, hardware: Sequence[Outcome]) -> Iterator[str]:
-    if failed := errors - unlabelled:
+def _notes(imagined: Results, errors: int, unlabelled: int, invalid: int, hardware: Sequence[Outcome]) -> Iterator[str]:
+    if failed := errors - unlabelled - invalid:
         yield f"Left out, and not counted as failures: {counted(failed, 'episode')} that ended in an error."
+    for count, noun in ((invalid, "episode"), (sum(trial.is_invalid for trial in hardware), "twin episode")):
+        if count:
+            yield (
+                f"Invalid, and listed as errors: {counted(count, noun)} in which the world did not keep up with a "
+                "policy that does not wait for it. Use fewer workers or a faster device, and run again."
+            )
     if unlabelled:
         yield f"Listed as errors until labelled in the report: {counted(unlabelled, 'episode')} with no judge."
     for policy in imagined.policies:
         if lacking := [task for task in imagined.tasks if not imagined.rates(task, policy)]:
             yield f"{policy} has no verdict on {listed(lacking)}, so its overall rate is undefined."
-    if unjudged := sum(trial.success is None for trial in hardware):
+    if unjudged := sum(trial.success is None and not trial.is_invalid for trial in hardware):
         yield f"Left out: {counted(unjudged, 'hardware trial')} without a verdict."
     if alone := [t for t in hardware if t.success is not None and t.start not in imagined.rates(t.task, t.policy)]:
         yield (

@@ -66,3 +66,10 @@ def ray_workers(address: str, setting: Setting, count: int | None, device: str |
         if not (room := int(resources.get("GPU" if has_gpu else "CPU", 0))):
             raise InputError(f"The Ray cluster at '{address}' has no {'GPU' if has_gpu else 'CPU'}.")
         yield [RayWorker(setting, has_gpu) for _ in range(min(count or room, room))]
+
+
+def own_host() -> str:
+    """This machine's address in the cluster that it has joined."""
+    import ray
+
+    return ray.util.get_node_ip_address()

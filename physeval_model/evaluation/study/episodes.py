@@ -1,8 +1,9 @@
 """Playing a batch of episodes in a worker, and judging each as it ends."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -13,8 +14,21 @@ from physeval_model.evaluation.judges.learned import LearnedJudge
 from physeval_model.evaluation.judges.verdict import Verdict
 from physeval_model.evaluation.outcome import NOT_JUDGED
 from physeval_model.evaluation.report.film import write_film
+from physeval_model.evaluation.study.adapters import RosAdapter, ros_adapter
+from physeval_model.evaluation.study.entrants import OPENPI
 from physeval_model.evaluation.study.isolation import PolicyProcess, Stuck
-from physeval_model.evaluation.study.jobs import FRAMES, VIDEO, Batch, Played, Record, Setting, Slot, Subject
+from physeval_model.evaluation.study.jobs import (
+    FRAMES,
+    LOG,
+    VIDEO,
+    Address,
+    Batch,
+    Played,
+    Record,
+    Setting,
+    Slot,
+    Subject,
+)
 from physeval_model.evaluation.study.nursery import Nursery
 from physeval_model.evaluation.study.sides import Worlds
 from physeval_model.policies.policy import Policy, PolicyError, Replay, Run, play_together
@@ -28,17 +42,26 @@ SETTLING_S = 0.3
 class Hosted(Policy):
     """One episode of a policy in another process."""
 
-    def __init__(self, process: PolicyProcess, slot: Slot, timeout_s: float, first_views: dict) -> None:
-        self._process, self._slot, self._timeout_s, self._first_views = process, slot, timeout_s, first_views
+    def __init__(
+        self, process: PolicyProcess, slot: Slot, setting: Setting, address: Address | None, first_views: dict
+    ) -> None:
+        self._process, self._slot, self._setting, self._address = process, slot, setting, address
+        self._first_views = first_views
         self._shown: list[Observation] = []
         self.run: Run
 
     def act(self, observation: Observation) -> Chunk | None:
+        is_openpi, limit = self._slot.entrant.module == OPENPI, "timeout_s"
+        if is_openpi and self.run.sent >= len(self.run.observations):
+            # Its actions are offsets from the joints that it is shown, so old joints would jerk the arms back.
+            return np.empty((0, len(observation.joints)))
         if not self._shown:
-            self._process.begin(self._slot.subject.task, self._slot.seed)
+            self._process.begin(self._slot.subject.task, self._slot.seed, self._address)
+            # A server compiles its network for its first answer.
+            limit = "load_timeout_s" if is_openpi or self._address else limit
         self._shown.append(observation)
         asked = len(self._shown) - 1, self.run.sent, observation.joints
-        return self._process.ask("act", asked, self._timeout_s, "timeout_s", self._draw)
+        return self._process.ask("act", asked, getattr(self._setting, limit), limit, self._draw)
 
     def _draw(self, turn: int, cameras: Sequence[str], size: Size | None) -> dict[str, View]:
         if turn:
@@ -53,8 +76,12 @@ class Hosted(Policy):
 class Player:
     """It keeps its worlds, judges and policies' processes from batch to batch, and nothing of any episode."""
 
-    def __init__(self, robot: Robot, setting: Setting, nursery: Nursery, device: str) -> None:
-        self._robot, self._setting, self._nursery = robot, setting, nursery
+    def __init__(
+        self, robot: Robot, setting: Setting, nursery: Nursery, device: str, environment: Mapping[str, str]
+    ) -> None:
+        """`environment` is the user's, without what a worker sets for itself."""
+        self._robot, self._setting, self._nursery, self._environment = robot, setting, nursery, environment
+        self._settling_steps = round(SETTLING_S / robot.period_s)
         self._worlds = Worlds(robot, setting, device)
         self._processes: dict[str, PolicyProcess] = {}
         self._judges: dict[Path, LearnedJudge] = {}
@@ -67,21 +94,29 @@ class Player:
         for slot in batch.slots:
             if (commands := batch.recorded.get(slot.stem)) is not None:
                 run = Run(Replay(commands), slot.seed)
+            elif slot.entrant.ros:
+                run, log = self._ros.play(world, start, slot, batch.address)
+                played = self._conclude(slot, run, world, 0, batch.filmed)
+                yield replace(played, files=played.files | {LOG: log.encode()})
+                continue
             else:
-                hosted = Hosted(self._process(slot), slot, self._setting.timeout_s, first_views)
-                settling_steps = round(SETTLING_S / self._robot.period_s)
-                run = hosted.run = Run(hosted, slot.seed, slot.subject.most_steps, settling_steps)
+                hosted = Hosted(self._process(slot), slot, self._setting, batch.address, first_views)
+                run = hosted.run = Run(hosted, slot.seed, slot.subject.most_steps, self._settling_steps)
             slots[run] = slot
             # A process plays one episode at a time, so that none draws on another's random numbers.
             lanes.setdefault(slot.entrant.name, []).append(run)
         order = [run for lane in lanes.values() for run in lane]
-        for run in play_together(world, start, list(lanes.values())):
+        for run in play_together(world, start, list(lanes.values())) if lanes else ():
             if isinstance(run.policy, Hosted):
                 try:
                     self._process(slots[run]).check_unchanged()
                 except PolicyError as error:
                     run.error = error
             yield self._conclude(slots[run], run, world, order.index(run), batch.filmed)
+
+    @cached_property
+    def _ros(self) -> RosAdapter:
+        return ros_adapter()(self._robot, self._setting, self._environment, self._settling_steps)
 
     def _process(self, slot: Slot) -> PolicyProcess:
         if (name := slot.entrant.name) not in self._processes:

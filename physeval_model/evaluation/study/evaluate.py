@@ -8,7 +8,7 @@ from physeval_model.evaluation.judges.last_frames import last_frames_folder
 from physeval_model.evaluation.outcome import Outcome
 from physeval_model.evaluation.report import write_report
 from physeval_model.evaluation.statistics.summary import Summary
-from physeval_model.evaluation.study.jobs import FRAMES, Record, Slot
+from physeval_model.evaluation.study.jobs import FRAMES, Record, Side, Slot
 from physeval_model.evaluation.study.labels import relabelled
 from physeval_model.evaluation.study.plan import Plan, read_study
 from physeval_model.evaluation.study.pool import Resources
@@ -32,9 +32,9 @@ def evaluate(
     verdicts = read_labels(Path(labels)) if labels else []
     hardware = read_labels(plan.path(file.hardware)) if file.hardware and file.hardware != "twin" else []
     with open_runner(plan, resources or Resources()) as runner:
-        imagined = runner.play("imagined", filmed=videos)
-        if file.hardware == "twin":
-            hardware = outcomes(runner.play("twin"))
+        sides: list[Side] = ["imagined", "twin"] if file.hardware == "twin" else ["imagined"]
+        played = runner.play_sides(sides, filmed=["imagined"] if videos else [])
+        imagined, hardware = played["imagined"], outcomes(played["twin"]) if "twin" in played else hardware
         _show_last_frames(runner.store, imagined)
         return report(plan, relabelled(imagined, verdicts, plan.out), hardware)
 

@@ -5,6 +5,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
+from physeval_model.evaluation.study.commands import RosEntry, ServerEntry
+from physeval_model.policies.openpi_settings import OpenpiSettings
 from physeval_model.robot.profile import DEFAULT_PROFILE, Positive, Section
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
@@ -55,11 +57,30 @@ class PolicyEntry(_Entry):
     """`module:name`, `file.py:name` or a bundled policy. By default the entry's name."""
     checkpoint: Name | None = None
     arguments: dict[str, Any] = Field(default_factory=dict)
+    ros: RosEntry | None = None
+    openpi: OpenpiSettings | None = None
+    server: ServerEntry | None = None
 
     @model_validator(mode="before")
     @classmethod
     def _may_be_a_call_alone(cls, entry: Any) -> Any:
         return {"call": entry} if isinstance(entry, str) else entry
+
+    @model_validator(mode="after")
+    def _is_of_one_kind(self) -> "PolicyEntry":
+        if len(kinds := [kind for kind in ("call", "ros", "openpi") if getattr(self, kind)]) > 1:
+            raise ValueError(f"give `{kinds[0]}` or `{kinds[1]}`, not both")
+        if self.arguments and (self.ros or self.openpi):
+            raise ValueError("`arguments` are for a `call`")
+        if self.server and not kinds:
+            raise ValueError("a `server` needs its client: `openpi`, `ros` or `call`")
+        if self.openpi and bool(self.server) == bool(self.openpi.address):
+            raise ValueError("give either a `server` to start, or the `openpi.address` of one that is running")
+        return self
+
+    @property
+    def commands(self) -> list[ServerEntry | RosEntry]:
+        return [entry for entry in (self.server, self.ros) if entry]
 
 
 class StudyFile(_Conditions):
@@ -72,9 +93,27 @@ class StudyFile(_Conditions):
     timeout_s: Seconds = 60.0
     """For one answer of a policy."""
     load_timeout_s: Seconds = 300.0
-    """For importing a policy, and making its object for an episode."""
+    """For importing a policy, and making its object for an episode; and for a command to become ready."""
     labels: Name | None = None
     hardware: Name | None = None
     """`twin`, or a CSV of trials."""
     tasks: Annotated[dict[Name, TaskEntry], BeforeValidator(_by_name), Field(min_length=1)]
     policies: Annotated[dict[Name, PolicyEntry], BeforeValidator(_by_name), Field(min_length=1)]
+
+    @model_validator(mode="after")
+    def _checkpoints_reach_their_commands(self) -> "StudyFile":
+        seen: dict[str, str] = {}
+        for name, entry in self.policies.items():
+            if not (entry.ros or entry.server):
+                continue
+            if any(command.uses("CHECKPOINT") for command in entry.commands):
+                if not entry.checkpoint:
+                    raise ValueError(f"policy '{name}' uses $CHECKPOINT, but has no `checkpoint`")
+            elif not entry.call:
+                other = seen.setdefault(entry.model_dump_json(exclude={"checkpoint"}), name)
+                if self.policies[other].checkpoint != entry.checkpoint:
+                    raise ValueError(
+                        f"policies '{other}' and '{name}' differ only in their checkpoints, which their commands are "
+                        'never told: pass "$CHECKPOINT"'
+                    )
+        return self

@@ -14,6 +14,7 @@ import torch
 from physeval_model.errors import InputError
 from physeval_model.evaluation.study import forms
 from physeval_model.evaluation.study.entrants import Entrant
+from physeval_model.evaluation.study.jobs import Address
 from physeval_model.robot.robot import Robot
 from physeval_model.tasks import Task
 from physeval_model.world import Chunk, Observation, Size, View
@@ -61,10 +62,11 @@ class Host:
         _seed(0)
         self._entrant, self._named = entrant, forms.load(entrant)
 
-    def begin(self, task: Task, seed: int) -> None:
+    def begin(self, task: Task, seed: int, address: Address | None) -> None:
         self.episode, self.instruction = self.episode + 1, task.instruction
         self._held: np.ndarray | None = None
         offered = dict(robot=self.robot, task=task, instruction=task.instruction, seed=seed, device=self._device)
+        offered |= address._asdict() if address else {}
         _seed(seed)
         self._act = forms.begin(self._named, self._entrant, offered)
         # Again, for a factory that caches its network draws random numbers only the first time.

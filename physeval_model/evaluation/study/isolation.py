@@ -6,7 +6,7 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any
 
-from physeval_model.evaluation.study.entrants import Entrant
+from physeval_model.evaluation.study.entrants import CHANGED, Entrant
 from physeval_model.evaluation.study.nursery import Nursery
 from physeval_model.policies.policy import PolicyError
 
@@ -37,9 +37,10 @@ class PolicyProcess:
         self.ask("begin", arguments, self._load_timeout_s, "load_timeout_s")
 
     def check_unchanged(self) -> None:
-        if not self._entrant.is_unchanged():
+        # A server's checkpoint is checked where it is loaded, and not read again by every worker.
+        if not self._entrant.server and not self._entrant.is_unchanged():
             self._end()
-            raise Stuck("The policy's checkpoint or source is not what it was when this run began.")
+            raise Stuck(CHANGED)
 
     def ask(
         self, request: str, arguments: tuple, timeout_s: float, setting: str, draw: Callable[..., Any] | None = None

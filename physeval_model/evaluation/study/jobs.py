@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from pydantic import BaseModel
@@ -12,7 +12,8 @@ from physeval_model.evaluation.study.entrants import Entrant
 from physeval_model.tasks import Task
 from physeval_model.world import Chunk, Start
 
-VIDEO, FRAMES = ".mp4", ".frames"
+VIDEO, FRAMES, LOG = ".mp4", ".frames", ".log"
+LOOPBACK = "127.0.0.1"
 
 Side: TypeAlias = Literal["imagined", "twin", "jittered", "rules", "replayed"]
 """`jittered` is the twin with its things moved by 1 mm. `replayed` is the imagined world, given the twin's commands."""
@@ -74,6 +75,11 @@ class Record(BaseModel):
     """What the judge made of the twin's last frames, where the outcome is the twin's truth."""
 
 
+class Address(NamedTuple):
+    host: str
+    port: int
+
+
 @dataclass(frozen=True)
 class Batch:
     """Episodes of one side, from one start."""
@@ -83,6 +89,8 @@ class Batch:
     recorded: dict[str, Chunk]
     """By stem: commands that are played in place of the policy."""
     filmed: bool
+    address: Address | None = None
+    """Of its policy's server."""
 
 
 @dataclass(frozen=True)

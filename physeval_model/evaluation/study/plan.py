@@ -10,10 +10,10 @@ from pathlib import Path
 
 from physeval_model.bundled import SHARE
 from physeval_model.errors import InputError
-from physeval_model.evaluation.study.entrants import find_entrant
 from physeval_model.evaluation.study.file import StudyFile, TaskEntry
 from physeval_model.evaluation.study.identity import digest, path_digest, robot_digest, start_digest
 from physeval_model.evaluation.study.jobs import Photograph, Setting, Side, Slot, Subject
+from physeval_model.evaluation.study.outside import find_any_entrant
 from physeval_model.evaluation.study.store import file_name
 from physeval_model.imagination.checkpoint import MODELS, model_path
 from physeval_model.recordings.start import LAYOUT_FILE, STARTS, read_start
@@ -44,7 +44,7 @@ class Plan:
         model = model_path(file.model if file.model in os.listdir(MODELS) else self.path(file.model))
         self.setting = Setting(self.robot.profile_path, model, path_digest(model), file.timeout_s, file.load_timeout_s)
         self._robot_digest = robot_digest(self.robot)
-        self.entrants = [find_entrant(name, entry, folder) for name, entry in file.policies.items()]
+        self.entrants = [find_any_entrant(name, file, folder, self.robot) for name in file.policies]
         self.subjects = [self._subject(name, entry) for name, entry in file.tasks.items()]
         self.photographs: list[Photograph] = []
         self.starts = {s: self._starts(s.task, file.tasks[s.task.name]) for s in self.subjects}

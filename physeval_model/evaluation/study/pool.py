@@ -1,6 +1,7 @@
 """Keeping workers busy, here or on a cluster."""
 
 import contextlib
+import math
 import os
 import queue
 import threading
@@ -11,8 +12,8 @@ from typing import Literal
 import torch
 
 from physeval_model.errors import InputError
-from physeval_model.evaluation.study.cluster import ray_workers
-from physeval_model.evaluation.study.jobs import Failure, Setting
+from physeval_model.evaluation.study.cluster import own_host, ray_workers
+from physeval_model.evaluation.study.jobs import LOOPBACK, Failure, Setting
 from physeval_model.evaluation.study.worker import GPUS, Event, Job, LocalWorker, Worker
 from physeval_model.processes import usable_cores
 
@@ -37,16 +38,25 @@ class Pool(contextlib.ExitStack):
         self._setting, self._resources = setting, resources
         self._workers: list[Worker] | None = None
 
-    def run(self, next_job: Callable[[], Job | None]) -> Iterator[tuple[Job, Event | None]]:
-        """Each job's events as they come, and None when it is over. Ends when nothing runs and there is no next job."""
+    def host(self) -> str:
+        """This machine, as the workers know it."""
+        return own_host() if self._resources.ray and self._all() else LOOPBACK
+
+    def run(self, next_job: Callable[[], Job | None], cores: int = 1) -> Iterator[tuple[Job, Event | None]]:
+        """Each job's events as they come, and None when it is over. Ends when nothing runs and there is no next job.
+
+        Unless the number of workers was chosen, only as many jobs run at once as can have `cores` each.
+        """
+        is_chosen = cores == 1 or self._resources.workers or self._resources.ray
+        most = math.inf if is_chosen else max(1, usable_cores() // cores)
         events: queue.SimpleQueue[tuple[Worker, Job, Event | Exception | None]] = queue.SimpleQueue()
         busy: set[Worker] = set()
         waiting = None
         while True:
             # As late as possible, for what a job holds depends on how the last ones went.
-            if not waiting and (not busy or self._idle(busy)) and not (waiting := next_job()) and not busy:
+            if not waiting and (not busy or self._idle(busy, most)) and not (waiting := next_job()) and not busy:
                 return
-            if waiting and (worker := self._idle(busy)):
+            if waiting and (worker := self._idle(busy, most)):
                 busy.add(worker)
                 threading.Thread(target=_relay, args=(worker, waiting, events), daemon=True).start()
                 waiting = None
@@ -63,7 +73,9 @@ class Pool(contextlib.ExitStack):
                         raise InputError(f"No worker is left. {event.reason}")
                 yield job, event
 
-    def _idle(self, busy: set[Worker]) -> Worker | None:
+    def _idle(self, busy: set[Worker], most: float) -> Worker | None:
+        if len(busy) >= most:
+            return None
         return next((worker for worker in self._all() if worker not in busy and worker.is_ready()), None)
 
     def _all(self) -> list[Worker]:

@@ -2,25 +2,25 @@
 
 import contextlib
 import sys
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
 
 from tqdm import tqdm
 
 from physeval_model.errors import InputError
-from physeval_model.evaluation.study.jobs import Batch, Failure, Photograph, Played, Record, Side, Slot
+from physeval_model.evaluation.study.entrants import Entrant
+from physeval_model.evaluation.study.jobs import LOG, Batch, Failure, Photograph, Played, Record, Side, Slot
 from physeval_model.evaluation.study.plan import Plan
 from physeval_model.evaluation.study.pool import Pool, Resources
-from physeval_model.evaluation.study.store import Store, locked
-from physeval_model.recordings.start import read_start
-from physeval_model.world import Chunk, Start
+from physeval_model.evaluation.study.servers import Server
+from physeval_model.evaluation.study.store import Store, file_name, locked
+from physeval_model.evaluation.study.turn import Turn
+from physeval_model.policies.policy import PolicyError
+from physeval_model.world import Start
 
-REPEATS_IN_BATCH = 3
-STUCK_IN_A_ROW, STUCK_IN_A_ROW_IF_PROVEN = 3, 10
-"""After so many, a policy is left out of this run. It has longer if it has finished an episode."""
+ROS_CORES = 2
+"""One for the node, and one for a policy that runs beside it."""
 
 
 @contextlib.contextmanager
@@ -37,7 +37,7 @@ class Runner:
 
     def make_starts(self) -> None:
         waiting = deque(job for job in self._plan.photographs if not job.folder.is_dir())
-        with _bar("starts", "start", len(waiting), 0) as bar:
+        with _bar("Starts", "start", len(waiting), 0) as bar:
             for job, event in self._pool.run(lambda: waiting.popleft() if waiting else None):
                 assert isinstance(job, Photograph)
                 if isinstance(event, Start):
@@ -51,101 +51,54 @@ class Runner:
     def play(self, side: Side, filmed: bool = False, sources: Mapping[Slot, Slot] | None = None) -> dict[Slot, Record]:
         """All of a side's episodes; or those in `sources`, each with the commands of the episode that it maps to."""
         slots = self._plan.slots(side) if sources is None else list(sources)
-        turn = _Turn(self.store, slots, filmed, sources or {})
-        with _bar(side, "episode", len(slots), len(slots) - len(turn.due)) as bar:
-            for job, event in self._pool.run(turn.next_batch):
+        return self._play_casts({side: slots}, [side] if filmed else [], sources or {})[side]
+
+    def play_sides(self, sides: Sequence[Side], filmed: Sequence[Side] = ()) -> dict[Side, dict[Slot, Record]]:
+        """As `play` for each side, but a policy's server is started only once for all of them."""
+        return self._play_casts({side: self._plan.slots(side) for side in sides}, filmed, {})
+
+    def _play_casts(
+        self, slots: Mapping[Side, Sequence[Slot]], filmed: Sequence[Side], sources: Mapping[Slot, Slot]
+    ) -> dict[Side, dict[Slot, Record]]:
+        records: dict[Slot, Record] = {}
+        for soloist in [None, *(entrant for entrant in self._plan.entrants if entrant.plays_alone)]:
+            with self._server(soloist) as server:
+                for side, of_side in slots.items():
+                    own = [s for s in of_side if (s.entrant is soloist if soloist else not s.entrant.plays_alone)]
+                    turn = Turn(self.store, own, side in filmed, sources)
+                    self._play_turn(turn, len(own), side, soloist, server)
+                    records |= turn.records
+        return {side: {slot: records[slot] for slot in of_side} for side, of_side in slots.items()}
+
+    @contextlib.contextmanager
+    def _server(self, entrant: Entrant | None) -> Iterator[Server | None]:
+        if not (entrant and entrant.server):
+            yield None
+            return
+        log = self._plan.out / "servers" / f"{file_name(entrant.name)}-{entrant.identity[:16]}{LOG}"
+        with contextlib.closing(Server(entrant, log, self._plan.setting.load_timeout_s)) as server:
+            yield server
+
+    def _play_turn(self, turn: Turn, total: int, side: Side, soloist: Entrant | None, server: Server | None) -> None:
+        def next_batch() -> Batch | None:
+            while (batch := turn.next_batch()) and server and len(batch.recorded) < len(batch.slots):
+                try:
+                    return replace(batch, address=server.address(self._pool.host()))
+                except PolicyError as error:
+                    turn.forgo(batch, str(error))
+            return batch
+
+        title = f"{side.capitalize()}, {soloist.name}" if soloist else side.capitalize()
+        with _bar(title, "episode", total, total - len(turn.due)) as bar:
+            for job, event in self._pool.run(next_batch, ROS_CORES if soloist and soloist.ros else 1):
                 assert isinstance(job, Batch)
                 if isinstance(event, Played):
                     turn.keep(event)
                 elif isinstance(event, Failure):
                     turn.recover(job, event)
-                bar.update(len(slots) - len(turn.due) - bar.n)
-        return {slot: turn.records[slot] for slot in slots}
-
-
-class _Turn:
-    """The episodes of one side that are still due, and what has become of the rest."""
-
-    def __init__(self, store: Store, slots: Sequence[Slot], filmed: bool, sources: Mapping[Slot, Slot]) -> None:
-        self._store, self._filmed, self._sources = store, filmed, dict(sources)
-        self.records = {slot: record for slot in slots if (record := store.record(slot))}
-        done = {slot: record for slot, record in self.records.items() if record.state == "done"}
-        # For a new judge or a missing video, an episode's own commands are replayed, and its policy is not asked.
-        self._sources |= {slot: slot for slot in done}
-        self.due = {slot.stem: slot for slot in slots if slot not in done or not self._is_whole(slot, done[slot])}
-        batches: dict[tuple[Any, ...], list[Slot]] = {}
-        # What failed before comes last, so that giving up on a policy never keeps it from untried episodes.
-        for slot in sorted(self.due.values(), key=lambda slot: slot in self.records):
-            batch = slot.subject, slot.start, slot.repeat // REPEATS_IN_BATCH, slot in self.records
-            batches.setdefault(batch, []).append(slot)
-        self._batches = deque(batches.values())
-        self._proven = {slot.entrant.name for slot in done}
-        self._stuck: Counter[str] = Counter()
-        self._given_up: dict[str, str] = {}
-        self._announced: set[str] = set()
-
-    def next_batch(self) -> Batch | None:
-        while self._batches:
-            slots = self._batches.popleft()
-            for slot in slots:
-                if slot.entrant.name in self._given_up and slot not in self._sources:
-                    self.records[slot] = _error(slot, self._given_up[slot.entrant.name])
-                    del self.due[slot.stem]
-            if slots := [slot for slot in slots if slot.stem in self.due]:
-                recorded = {slot.stem: commands for slot in slots if (commands := self._commands(slot)) is not None}
-                return Batch(slots, replace(read_start(slots[0].folder), name=slots[0].start), recorded, self._filmed)
-        return None
-
-    def keep(self, played: Played) -> None:
-        slot, record = self.due.pop(played.stem), played.record
-        self._store.write(slot, played)
-        self.records[slot], name, reason = record, slot.entrant.name, record.outcome.reason
-        self._stuck[name] = self._stuck[name] + 1 if record.state == "stuck" else 0
-        if record.state == "done":
-            self._proven.add(name)
-        elif name not in self._announced or record.state == "stuck":
-            self._announced.add(name)
-            say(f"Error in policy '{name}', on task '{slot.subject.task.name}' from '{slot.start}': {reason}")
-        most = STUCK_IN_A_ROW_IF_PROVEN if name in self._proven else STUCK_IN_A_ROW
-        if self._stuck[name] >= most and name not in self._given_up:
-            self._given_up[name] = f"Not run, after {most} episodes in a row ended so: {reason}"
-            say(
-                f"Policy '{name}' hung or did not load {most} times in a row. Its other episodes wait for the next run."
-            )
-
-    def recover(self, batch: Batch, failure: Failure) -> None:
-        """What the batch left undone is run one by one, so that only the episode at fault pays."""
-        left = [slot for slot in batch.slots if slot.stem in self.due]
-        if failure.is_input:
-            raise InputError(f"Task '{batch.slots[0].subject.task.name}', start '{batch.start.name}': {failure.reason}")
-        if failure.is_lost:
-            say(failure.reason)
-            self._batches.append(left)
-        elif len(batch.slots) > 1:
-            self._batches.extendleft([slot] for slot in left)
-        elif left:
-            slot = self.due.pop(left[0].stem)
-            self.records[slot] = _error(slot, f"The world or the judge failed. {failure.reason}")
-            say(f"Error on task '{slot.subject.task.name}' from '{slot.start}': {self.records[slot].outcome.reason}")
-
-    def _is_whole(self, slot: Slot, record: Record) -> bool:
-        if record.outcome.video and not Path(self._store.folder, record.outcome.video).is_file():
-            record.outcome = record.outcome.model_copy(update={"video": None})
-        return record.judge_digest == slot.subject.judge_digest and not (self._filmed and record.outcome.video is None)
-
-    def _commands(self, slot: Slot) -> Chunk | None:
-        return self._store.commands(self._sources[slot]) if slot in self._sources else None
-
-
-def _error(slot: Slot, reason: str) -> Record:
-    outcome = slot.outcome(success=None, reason=reason)
-    return Record(outcome=outcome, state="error", policy_identity=slot.entrant.identity, judge_digest="")
-
-
-def say(words: str) -> None:
-    tqdm.write(words, file=sys.stderr)
+                bar.update(total - len(turn.due) - bar.n)
 
 
 def _bar(title: str, unit: str, total: int, done: int) -> tqdm:
     seconds = 0.2 if sys.stderr.isatty() else 10
-    return tqdm(desc=title.capitalize(), total=total, initial=done, unit=unit, mininterval=seconds, disable=not total)
+    return tqdm(desc=title, total=total, initial=done, unit=unit, mininterval=seconds, disable=not total)

@@ -74,10 +74,10 @@ class LocalWorker:
 
     def _begin(self) -> None:
         self._connection, theirs = Pipe()
+        users = {**os.environ, **({GPUS: self._gpu} if self._gpu else {})}
         environment = {
-            **os.environ,
+            **users,
             **ONE_THREAD,
-            **({GPUS: self._gpu} if self._gpu else {}),
             "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
             "PYTHONHASHSEED": "0",
             "PYTHONUNBUFFERED": "1",
@@ -94,19 +94,19 @@ class LocalWorker:
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,
             )
-        self._connection.send((self._setting, "cuda" if self._gpu else "cpu"))
+        self._connection.send((self._setting, "cuda" if self._gpu else "cpu", users))
 
 
 def serve(connection: Connection) -> None:
     lifeline = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     cv2.setNumThreads(0)
-    setting, device = connection.recv()
+    setting, device, users_environment = connection.recv()
     robot = Robot(setting.profile)
     gc.freeze()
     nursery = Nursery(lambda policy_end: Host(policy_end, robot, device).serve(), connection)
     threading.Thread(target=_end_with, args=(lifeline,), daemon=True).start()
-    player = Player(robot, setting, nursery, device)
+    player = Player(robot, setting, nursery, device, users_environment)
     while True:
         job = connection.recv()
         for event in _events(job, robot, player):

@@ -1,4 +1,5 @@
 import shutil
+import sys
 
 import pytest
 
@@ -51,6 +52,17 @@ def test_identity_follows_limits_seed_and_starts_and_the_twin_ignores_the_model(
     assert not keys(lab, time_limit_s=4) & first
 
 
+@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="Each Python writes a syntax tree its own way.")
+def test_an_episode_has_the_name_that_the_first_release_gave_it(lab):
+    (lab.folder / "mine.py").write_text("def act(observation): pass")
+    (lab.folder / "weights.txt").write_text("1\n")
+    mine = {"call": "mine.py:act", "checkpoint": "weights.txt", "arguments": {"gain": 2}}
+    (slot,) = plan(
+        lab, tasks={"place": {"starts": "place"}}, policies={"mine": mine}, repeats=1, time_limit_s=30
+    ).slots("twin")
+    assert slot.stem == "episodes/twin/place/mine/place-0-9d66e4159c273ccf"
+
+
 def test_starts_of_one_name_are_told_apart_by_their_paths(lab):
     for day in ("monday", "tuesday"):
         shutil.copytree(STARTS / "place", lab.folder / day / "1")
@@ -72,7 +84,7 @@ def test_starts_of_one_name_are_told_apart_by_their_paths(lab):
         ({"tasks": {"fold": {"instruction": "Fold it.", "starts": 3}}}, "only the bundled tasks"),
         ({"tasks": {"fold": {"instruction": "Fold it."}}, "policies": ["planner-fine"]}, "states no goal"),
         ({"judge": "nowhere"}, "learned judge"),
-        ({"repeat": 2}, "repeat: Extra"),
+        ({"repeat": 2}, "repeat: no such key"),
     ],
 )
 def test_mistakes_are_named_before_anything_runs(lab, changes, words):
