@@ -19,7 +19,8 @@ def episode_notes(robot: Robot, options: Options) -> dict[str, str]:
         }
         for name, mounted in robot.cameras.items()
     }
-    notes = {"calibration": json.dumps(calibration), "profile_json": robot.profile.model_dump_json()}
+    profile = robot.profile.model_dump(mode="json") | {"wire": robot.profile.wire.model_dump(mode="json")}
+    notes = {"calibration": json.dumps(calibration), "profile_json": json.dumps(profile)}
     if options.world == "imagined":
         from physeval_model.imagination.checkpoint import model_path
 

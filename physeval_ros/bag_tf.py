@@ -1,7 +1,6 @@
 """TF for a bag, which then shows the robot and its cameras in 3D with no robot_state_publisher. Needs no tf2_msgs."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 from jaxtyping import Float
@@ -10,16 +9,14 @@ from scipy.spatial.transform import Rotation
 from physeval_model.robot.robot import Robot
 from physeval_ros.bag import Bag
 from physeval_ros.bag_types import TYPES
-
-if TYPE_CHECKING:
-    from physeval_ros.wire import Wire
+from physeval_ros.wire import Wire
 
 Edge = tuple[str, str]
 """A parent frame and its child."""
 
 
 class BagTf:
-    def __init__(self, robot: Robot, wire: "Wire") -> None:
+    def __init__(self, robot: Robot, wire: Wire) -> None:
         self._robot = robot
         self._moving = [(joint.parent, joint.child) for joint in robot.kinematics.urdf_joints]
         self._links = np.array([[robot.link_names.index(link) for link in edge] for edge in self._moving])

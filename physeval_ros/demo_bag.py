@@ -12,6 +12,7 @@ from rosbags.highlevel import AnyReader
 from physeval_model.errors import InputError
 from physeval_model.robot.robot import Robot
 from physeval_model.world import Chunk, View
+from physeval_ros.bag_files import is_whole
 from physeval_ros.images import read_depth_m, read_rgb
 from physeval_ros.topics import ACTION_CHUNK, COLOUR, DEPTH, JOINT_STATES, JOINT_TARGETS, Stream
 
@@ -44,8 +45,8 @@ def read_recording(bag: Path, robot: Robot) -> Recording:
     """For bags in which every chunk names all joints in the robot's order, as the demo's policy sends them."""
     colour = {name: f"/{Stream(name, COLOUR).topic}/compressed" for name in robot.cameras}
     depth = {name: f"/{Stream(name, DEPTH).topic}" for name in robot.cameras}
-    if not (bag / "metadata.yaml").is_file():
-        raise InputError(f"{bag} is not a whole bag.")
+    if not is_whole(bag):
+        raise InputError(f"{bag} is not a whole bag. `physeval recover` saves what it holds.")
     heard: dict[str, list[Any]] = defaultdict(list)
     times_ns: dict[str, list[int]] = defaultdict(list)
     with AnyReader([bag]) as reader:

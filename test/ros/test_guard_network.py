@@ -8,6 +8,7 @@ from contextlib import ExitStack
 import pytest
 
 import stand_ins
+from bags import read_notes
 from sandboxes import two_hosts
 
 WAIT_S = 120
@@ -49,6 +50,26 @@ def start(lab):
             return process
 
         yield start
+
+
+def test_the_node_refuses_to_start_beside_a_driver_and_stops_when_one_appears(lab, start, small_profile, tmp_path):
+    desk, robot, plug_in = lab
+    plug_in()
+    sim = "-m", "physeval_model", "sim", "--world=twin", f"--profile={small_profile}"
+    start(robot, *DRIVER, ROS_DOMAIN_ID="1")
+    refused = start(desk, *sim, f"--record={tmp_path / 'refused'}", ready="", ROS_DOMAIN_ID="1")
+    running = start(desk, *sim, f"--record={tmp_path}", ready="ROS domain 2, discovery range SUBNET", ROS_DOMAIN_ID="2")
+    (line,) = refused.communicate()[0].splitlines()
+    assert refused.returncode == 1 and not (tmp_path / "refused").exists()
+    assert "Refusing to start" in line and "Node /piper listens to /joint_commands, publishes /joint_states." in line
+
+    assert running.poll() is None
+    start(robot, *DRIVER, ROS_DOMAIN_ID="2")
+    said = running.communicate()[0]
+    assert running.returncode == 1 and "Traceback" not in said
+    assert said.splitlines()[-1].startswith("Error: Stopped: a live driver is on the robot's topics. Node /piper")
+    notes = read_notes(tmp_path / "episode_0000")
+    assert notes["valid"] == "false" and "Node /piper" in notes["invalid_reason"]
 
 
 def test_a_cable_that_is_plugged_in_later_stops_the_robot_unless_it_is_confined(lab, start):
