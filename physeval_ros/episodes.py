@@ -74,7 +74,7 @@ class Episodes:
 
     def review(self) -> EpisodeEvent:
         """The running episode, if it ended now."""
-        virtual, setup, timing = self._virtual, self.setup, self._virtual.timing_at_reset()
+        virtual, setup, timing = self._virtual, self.setup, self._virtual.final_timing(by_client=True)
         event = EpisodeEvent(
             header=Header(stamp=messages.stamp(virtual.clock.frame_ns)),
             episode=self._number,

@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Hashable
+from dataclasses import replace
 from typing import Any
 
 from physeval_ros.answers import Answers
@@ -66,9 +67,12 @@ class Timekeeper:
         with self._changed:
             self._audit.rest(time.monotonic())
 
-    def timing(self, ended: bool = False) -> Timing:
+    def timing(self, final: bool = False, by_client: bool = False) -> Timing:
         with self._changed:
-            return self._audit.timing(time.monotonic() if ended else None)
+            timing = self._audit.timing(final, time.monotonic() if by_client else None)
+        if not timing.valid and self._options.clock == "lockstep" and not self.pace.is_slow:
+            return replace(timing, reason=f"{timing.reason} If lockstep's waits held it up, set `clock` to auto.")
+        return timing
 
     @property
     def policy_on_wall_clock(self) -> bool:

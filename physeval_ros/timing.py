@@ -2,7 +2,7 @@
 
 Time that the world loses harms only such a policy, and from its messages alone it looks like any other. So once the
 loss would matter, the node holds its frames back. A policy that goes on commanding is on the wall clock. One that
-falls silent follows the frames or `/clock`, and has lost nothing.
+falls silent, and goes on when the frames do, follows them or `/clock`, and has lost nothing.
 """
 
 from collections import deque
@@ -54,6 +54,8 @@ class Audit:
         self.on_wall_clock = False
         """Seen to command with no prompt, and not seen to wait since."""
         self._streaming_until_s = self._trusted_s = 0.0
+        self._waits, self._doubt_s = False, 0.0
+        """Silence is also what a policy gives that has finished, so the loss stays in doubt until its next command."""
         self._step, self._frame_s = step, now_s
         self._commands, self._first_s, self._heard_s, self._heard_step, self._length = 0, now_s, now_s, step, 0.0
         self._gaps_s: deque[float] = deque([0.0], maxlen=8)
@@ -73,7 +75,7 @@ class Audit:
             self._gaps_s.append(now_s - self._heard_s if self._is_busy() else 0.0)
         else:
             self._first_s = now_s
-        self._commands += 1
+        self._commands, self._waits = self._commands + 1, self._trusted_s > 0
         self._heard_s, self._heard_step, self._length = now_s, self._step, length
         age_s = now_s - self._frame_s + lag_s
         self._loss.stale += age_s > STALE_IMAGES * self._image_period_s
@@ -111,15 +113,21 @@ class Audit:
 
     def acquit(self, now_s: float) -> None:
         """The frames were held back for `hold_s`, and the policy was silent."""
-        self._trusted_s, self._loss, self.on_wall_clock = TRUST * self.hold_s, _Loss(), False
+        self._trusted_s, self._doubt_s = TRUST * self.hold_s, self._loss.behind_s
+        self._loss, self.on_wall_clock = _Loss(), False
         self._heard_s = self._frame_s = now_s
 
-    def timing(self, ended_s: float | None = None) -> Timing:
-        """`ended_s` is when a client ended the episode. If that cut a command short, it may not have waited either."""
+    def timing(self, final: bool = False, reset_s: float | None = None) -> Timing:
+        """At the end, a loss that is still in doubt counts.
+
+        `reset_s` is when a client ended the episode. If that cut a command short, it may not have waited either.
+        """
         loss = self._charged
         compressed_s, stale_share = loss.behind_s, loss.stale / max(self._commands, 1)
-        if ended_s is not None and not self._trusted_s and self._step - self._heard_step < self._length:
-            compressed_s = max(compressed_s, self._behind_s(ended_s))
+        if final and not self._waits:
+            compressed_s = max(compressed_s, self._doubt_s, self._loss.behind_s)
+            if reset_s is not None and self._step - self._heard_step < self._length:
+                compressed_s = max(compressed_s, self._behind_s(reset_s))
         faults = []
         if compressed_s > self._tolerance_s():
             faults.append(f"{compressed_s:.1f} s of its commands were compressed or late")

@@ -108,10 +108,12 @@ class VirtualRobot:
 
     @property
     def timing(self) -> Timing:
+        """What is known so far."""
         return self._keeper.timing()
 
-    def timing_at_reset(self) -> Timing:
-        return self._keeper.timing(ended=True)
+    def final_timing(self, by_client: bool = False) -> Timing:
+        """If the episode ended now. `by_client`: at a moment that another process chose, perhaps by the wall clock."""
+        return self._keeper.timing(True, by_client)
 
     @property
     def steps(self) -> int:

@@ -1,6 +1,7 @@
 """Where the URDF comes from, and how the node ends when it cannot start."""
 
 import os
+import signal
 import subprocess
 
 import pytest
@@ -8,7 +9,9 @@ import yaml
 from ament_index_python import get_package_prefix, get_package_share_path
 from std_msgs.msg import String
 
+from physeval_model.errors import InputError
 from physeval_ros.client import RobotClient
+from physeval_ros.main import serve
 from physeval_ros.options import Options
 from physeval_ros.process import SimProcess, private_domain
 from physeval_ros.topics import LATCHED_QOS
@@ -46,21 +49,28 @@ def test_a_profile_with_no_urdf_waits_for_the_topic(robot, small_profile):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        (Options(world="mars"), "'mars' is not one of imagined, twin"),
+        (Options(clock="sundial"), "'sundial' is not one of auto, wall, lockstep"),
+        (Options(patience_s=-1.0), "patience_s is -1"),
+        (Options(task="juggle"), "Task 'juggle'"),
         (Options(start="nowhere"), "Start 'nowhere'"),
         (Options(profile="nobody"), "Profile 'nobody'"),
         (Options(robot_description="<robot"), "robot_description is not a usable URDF"),
         (Options(model="nothing"), "nothing"),
         (Options(record=f"{__file__}/bags", world="twin"), "Cannot record into"),
     ],
-    ids=["world", "start", "profile", "URDF", "checkpoint", "record"],
+    ids=["clock", "patience", "task", "start", "profile", "URDF", "checkpoint", "record"],
 )
-def test_a_bad_option_ends_with_one_line(options, cause):
-    with SimProcess(options) as sim:
+def test_a_bad_option_is_named_in_one_line(options, cause, monkeypatch):
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    with pytest.raises(InputError, match=cause) as raised:
+        serve(options, [])
+    assert "\n" not in str(raised.value)
+
+
+def test_a_bad_option_ends_the_command_with_that_line_alone():
+    with SimProcess(Options(world="mars")) as sim:
         assert sim.process.wait(180) == 1
-        (line,) = sim.output.splitlines()
-    assert line.startswith("Error: ")
-    assert cause in line
+        assert sim.output == "Error: World 'mars' is not one of imagined, twin.\n"
 
 
 def test_the_installed_executable_reads_ros_parameters():
