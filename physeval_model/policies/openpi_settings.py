@@ -4,13 +4,14 @@ import re
 from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, FiniteFloat, field_validator
+from pydantic import BeforeValidator, Field, FiniteFloat, field_validator
 
 from physeval_model.errors import InputError
 from physeval_model.robot.profile import MAX_IMAGE_SIDE, Positive, Section
 from physeval_model.robot.robot import Robot
 
 Side = Annotated[int, Field(ge=1, le=MAX_IMAGE_SIDE)]
+Names = Annotated[list[str], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)]
 LOOK_STEPS = 2
 """It looks only at every second frame, in any world, for the bundled model predicts two at a time."""
 
@@ -20,7 +21,7 @@ class OpenpiSettings(Section):
     """Of a server that the study does not start."""
     images: dict[str, str] = Field(min_length=1)
     """The camera for each of the server's keys."""
-    unused_cameras: list[str] = Field(default_factory=list)
+    unused_cameras: Names = Field(default_factory=list)
     images_key: str | None = "images"
     """None puts the images beside the state."""
     layout: Literal["chw", "hwc"] = "chw"
@@ -45,8 +46,9 @@ class OpenpiSettings(Section):
 
     @field_validator("size", mode="before")
     @classmethod
-    def _may_be_one_side(cls, size: Any) -> Any:
-        return (size, size) if isinstance(size, int | str) else size
+    def _may_be_a_side_or_a_product(cls, size: Any) -> Any:
+        sides = re.split(r"\s*[x×]\s*", str(size)) if isinstance(size, int | str) else None
+        return size if sides is None else sides * 2 if len(sides) == 1 else sides
 
     @field_validator("address")
     @classmethod

@@ -5,7 +5,6 @@ Policies queue actions in threads and ensembles that nothing outside can clear, 
 
 import contextlib
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 
@@ -38,8 +37,8 @@ class CommandAdapter:
     def play(self, world: World, start: Start, slot: Slot, address: Address | None) -> tuple[Run, str]:
         entry = slot.entrant.ros
         assert entry
-        chosen = {"patience_s": entry.patience_s} if entry.patience_s is not None else {}
-        options = replace(Options(clock=entry.clock), **chosen)
+        patience_s = Options.patience_s if entry.patience_s is None else entry.patience_s
+        options = Options(clock=entry.clock, patience_s=patience_s)
         self._preheat(world, start)
         with contextlib.ExitStack() as stack:
             node = stack.enter_context(ros_node())

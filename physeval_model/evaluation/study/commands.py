@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal
 from pydantic import ConfigDict, Field, FiniteFloat, StringConstraints, field_validator, model_validator
 
 from physeval_model.evaluation.study.identity import module_files, source_files
+from physeval_model.policies.openpi_settings import Names
 from physeval_model.robot.profile import Section
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=10_000)]
@@ -27,7 +28,7 @@ class CommandEntry(Section):
     command: Words
     ready: Words | None = None
     """What it prints when it is ready."""
-    sources: list[Words] = Field(default_factory=list)
+    sources: Names = Field(default_factory=list)
     """Files and folders that decide what it does, beyond those that the command names."""
 
     @model_validator(mode="before")
@@ -87,15 +88,17 @@ class RosEntry(CommandEntry):
     """What it prints when it has finished."""
     clock: Literal["auto", "wall", "lockstep"] = "auto"
     patience_s: Annotated[FiniteFloat, Field(ge=0, le=600)] | None = None
-    observers: list[Words] = Field(default_factory=list)
-    """These three are the node's options."""
+    observers: Names = Field(default_factory=list)
+    """This and the two before it are options of the node."""
 
     @field_validator("stdin", mode="before")
     @classmethod
     def _may_be_text(cls, lines: Any) -> Any:
-        if isinstance(lines, bool) or lines is None:
-            raise ValueError('put it in quotes; "" is Enter alone')
-        return lines if isinstance(lines, list) else str(lines).removesuffix("\n").split("\n")
+        lines = lines.removesuffix("\n").split("\n") if isinstance(lines, str) else lines
+        # YAML would turn yes into true, and 010 into 8.
+        if not (isinstance(lines, list) and all(isinstance(line, str) for line in lines)):
+            raise ValueError('put each line in quotes; "" is Enter alone')
+        return lines
 
     @field_validator("command")
     @classmethod

@@ -44,12 +44,13 @@ class Server:
                 log.write(shell.output)
 
     def _see_to_it(self) -> None:
-        if self._shell and self._shell.code is None:
-            return
-        if self._shell and self._starts == MOST_STARTS:
-            raise PolicyError(f"The server ended {MOST_STARTS} times. At last it {self._shell.how_it_ended()}")
-        self.close()
         self._check_unchanged()
+        # The port closes at once, but a dead server's shell takes a moment to end.
+        if (last := self._shell) and last.code is None and _is_held(self._port):
+            return
+        self.close()
+        if last and self._starts == MOST_STARTS:
+            raise PolicyError(f"The server ended {MOST_STARTS} times. {last.last_words()}")
         self._starts, self._port = self._starts + 1, self._entry.port or _free_port()
         if _is_listened_on(self._port):
             raise PolicyError(f"Port {self._port} is taken. Whatever listens there would be scored as this policy.")
@@ -85,6 +86,15 @@ def _free_port() -> int:
     with socket.socket() as probe:
         probe.bind((LOOPBACK, 0))
         return probe.getsockname()[1]
+
+
+def _is_held(port: int) -> bool:
+    """Without connecting, which a websocket server would log as an error each time."""
+    try:
+        socket.create_server((LOOPBACK, port)).close()
+    except OSError:
+        return True
+    return False
 
 
 def _is_listened_on(port: int) -> bool:

@@ -5,6 +5,8 @@ import pytest
 
 from physeval_model.errors import InputError
 from physeval_model.evaluation.study.plan import Plan, read_study
+from physeval_model.evaluation.study.store import Store
+from physeval_model.evaluation.study.turn import Turn
 from physeval_model.recordings.start import STARTS
 
 
@@ -61,6 +63,11 @@ def test_an_episode_has_the_name_that_the_first_release_gave_it(lab):
         lab, tasks={"place": {"starts": "place"}}, policies={"mine": mine}, repeats=1, time_limit_s=30
     ).slots("twin")
     assert slot.stem == "episodes/twin/place/mine/place-0-9d66e4159c273ccf"
+
+
+def test_a_world_is_told_the_instruction(lab, robot):
+    slots = plan(lab, tasks={"fold": {"instruction": "Fold it.", "starts": "place"}}).slots("imagined")
+    assert Turn(Store(lab.out, robot), slots, False, {}).next_batch().start.instruction == "Fold it."
 
 
 def test_starts_of_one_name_are_told_apart_by_their_paths(lab):

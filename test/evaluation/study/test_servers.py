@@ -101,6 +101,7 @@ def test_identity_follows_the_checkpoint_the_settings_and_the_scripts_but_not_ou
         ({"server": {"command": SERVE, "sources": ["absent"]}}, "Cannot read .*absent"),
         ({"checkpoint": None}, "has no `checkpoint`"),
         ({"call": "planner-fine"}, "not both"),
+        ({"openpi": None, "ros": {"command": "run", "stdin": True}}, "in quotes"),
         ({"openpi": None, "ros": "ROS_DOMAIN_ID=0 python run.py"}, "sets ROS_DOMAIN_ID"),
     ],
 )
