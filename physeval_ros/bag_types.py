@@ -26,7 +26,7 @@ def serialised(message: Any) -> tuple[str, bytes]:
 
 def _plain(value: Any) -> Any:
     if hasattr(value, "SLOT_TYPES"):
-        name, fields = _known(type(value))
+        name, fields = _known(value.__class__)
         return TYPES.types[name](*(_plain(getattr(value, field)) for field in fields))
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]

@@ -106,7 +106,8 @@ class Guard:
         return drivers
 
     def _drivers(self, posts: Sequence[_Post], started: bool) -> dict[str, list[_Post]]:
-        drivers, harmless = defaultdict(list), set()
+        drivers: dict[str, list[_Post]] = defaultdict(list)
+        harmless = set()
         own_name = self._node.get_fully_qualified_name()
         for post in posts:
             endpoints = self._endpoints(post)
