@@ -9,6 +9,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 
 from physeval_model.bundled import SHARE
 from physeval_ros.options import DESCRIPTIONS, Options
+from physeval_ros.process import STOP_S
 
 
 def generate_launch_description() -> LaunchDescription:
@@ -22,7 +23,13 @@ def generate_launch_description() -> LaunchDescription:
         name: ParameterValue(LaunchConfiguration(name), value_type=type(default)) for name, default in defaults.items()
     }
     node = Node(
-        package="physeval", executable="sim_robot", parameters=[parameters], output="screen", on_exit=Shutdown()
+        package="physeval",
+        executable="sim_robot",
+        parameters=[parameters],
+        output="screen",
+        on_exit=Shutdown(),
+        # The last episode is judged and its bag closed after Ctrl-C, for which launch's own 5 s may not do.
+        sigterm_timeout=f"{STOP_S:g}",
     )
     on_sim_time = ParameterValue(NotEqualsSubstitution(LaunchConfiguration("clock"), "wall"), value_type=bool)
     rviz = Node(

@@ -42,7 +42,7 @@ class Actions:
         self._to_execute: dict[int, _Running] = {}
         self._servers: list[ActionServer] = []
         self._lock = threading.Lock()
-        self._moment: Moment | None = None
+        self._moment: Moment
         listener.on_queued = self._replace
         if not wire.actions:
             return
@@ -88,8 +88,6 @@ class Actions:
     def _on_goal(self, kind: Any, topic: str, port: CommandPort, message: Any) -> GoalResponse:
         reader = GripperRequest if port.type == "GripperCommand" else TrajectoryRequest
         try:
-            if self._moment is None:
-                raise InputError("No episode has begun.")
             request = reader(kind, self._robot, port, message)
         except InputError as error:
             self._listener.refuse(topic, error)
@@ -134,6 +132,6 @@ class Actions:
 
     def _end(self, running: _Running, end: End, hold: bool, spared: frozenset[int] = frozenset()) -> None:
         self._running.remove(running)
-        if hold and self._moment:
+        if hold:
             self._listener.hold([j for j in running.goal.span.joints if j not in spared], self._moment.joints)
         self._spinner.fulfil(running.end, (end, self._moment))

@@ -71,8 +71,8 @@ def run_demo(episodes: Sequence[Episode], options: Options, out: Path) -> None:
     try:
         with _signals_interrupt(), private_domain() as domain:
             print(f"Starting the robot in the {options.world} world, on this machine only, in ROS domain {domain}.")
-            first = {"start": episodes[0].start.name, "task": episodes[0].task_source}
-            _perform(episodes, replace(options, record=str(folder), **first, **OWN_CLIENT))
+            start, task = episodes[0].start.name, episodes[0].task_source
+            _perform(episodes, replace(options, start=start, task=task, record=str(folder), **OWN_CLIENT))
     finally:
         with suppress(OSError):
             folder.rmdir()  # only if nothing was recorded

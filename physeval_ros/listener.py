@@ -47,13 +47,15 @@ class CommandListener:
             for topic, port in wire.commands.items()
         ]
 
-    def begin(self, scheduler: Scheduler, bag: Bag | None) -> None:
-        """Drop the queue, and the commands that wait in the middleware. Call it on the executor's thread."""
+    def discard_unread(self) -> None:
+        """Drop the commands that wait in the middleware. Call it on the executor's thread."""
         for subscription in self._subscriptions:
             with subscription.handle:
                 for _ in range(subscription.qos_profile.depth):
                     if subscription.handle.take_message(subscription.msg_type, True) is None:
                         break
+
+    def begin(self, scheduler: Scheduler, bag: Bag | None) -> None:
         self.scheduler, self.bag = scheduler, bag
         self.accepted, self.refused, self.refusal = 0, 0, ""
 

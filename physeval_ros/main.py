@@ -1,5 +1,6 @@
 """The node's process: from options to a running robot, and a clean end."""
 
+import gc
 import signal
 import sys
 from collections.abc import Sequence
@@ -76,6 +77,8 @@ def _run(node: Node, guard: Guard, options: Options) -> None:
     loop, first = Loop(node, virtual, episodes), episodes.prepare(setup)
     if not from_topic:
         node.create_publisher(String, ROBOT_DESCRIPTION, LATCHED_QOS).publish(String(data=robot.description))
+    # A full collection over torch's objects would stall the frames, and the exit.
+    gc.freeze()
     # From here on there may be a bag to close, which no signal, nor a second one, may interrupt.
     for number in STOP_SIGNALS:
         signal.signal(number, lambda *_: loop.stop())

@@ -54,15 +54,20 @@ class Spinner:
     def __init__(self, node: Node) -> None:
         self._executor, self._node = SingleThreadedExecutor(context=node.context), node
         self._thread, self._stopping = threading.Thread(target=self._spin, name="executor"), False
+        self._executor.add_node(node)
+
+    @property
+    def has_started(self) -> bool:
+        return self._thread.ident is not None
 
     def start(self) -> None:
-        self._executor.add_node(self._node)
         self._thread.start()
 
     def stop(self) -> None:
         self._stopping = True
         self._executor.wake()
-        self._thread.join()
+        if self.has_started:
+            self._thread.join()
         self._executor.remove_node(self._node)
         self._executor.shutdown()
 

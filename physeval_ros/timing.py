@@ -56,6 +56,8 @@ class Audit:
         self._streaming_until_s = self._trusted_s = 0.0
         self._waits, self._doubt_s = False, 0.0
         """Silence is also what a policy gives that has finished, so the loss stays in doubt until its next command."""
+        self._senders: set[Hashable] = set()
+        self._tried: set[Hashable] = set()
         self._step, self._frame_s = step, now_s
         self._commands, self._first_s, self._heard_s, self._heard_step, self._length = 0, now_s, now_s, step, 0.0
         self._gaps_s: deque[float] = deque([0.0], maxlen=8)
@@ -75,7 +77,9 @@ class Audit:
             self._gaps_s.append(now_s - self._heard_s if self._is_busy() else 0.0)
         else:
             self._first_s = now_s
-        self._commands, self._waits = self._commands + 1, self._trusted_s > 0
+        self._commands += 1
+        self._waits |= sender in self._tried and self._is_busy()
+        self._senders.add(sender)
         self._heard_s, self._heard_step, self._length = now_s, self._step, length
         age_s = now_s - self._frame_s + lag_s
         self._loss.stale += age_s > STALE_IMAGES * self._image_period_s
@@ -113,7 +117,8 @@ class Audit:
 
     def acquit(self, now_s: float) -> None:
         """The frames were held back for `hold_s`, and the policy was silent."""
-        self._trusted_s, self._doubt_s = TRUST * self.hold_s, self._loss.behind_s
+        self._trusted_s, self._doubt_s = TRUST * self.hold_s, max(self._doubt_s, self._loss.behind_s)
+        self._tried, self._senders = self._senders, set()
         self._loss, self.on_wall_clock = _Loss(), False
         self._heard_s = self._frame_s = now_s
 

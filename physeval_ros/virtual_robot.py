@@ -43,7 +43,6 @@ class VirtualRobot:
         self._gap_s, self._work_s = robot.period_s, 0.0
 
     def __enter__(self) -> "VirtualRobot":
-        self.spinner.start()
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -58,14 +57,19 @@ class VirtualRobot:
         return first
 
     def begin_at(self, world: World, first: Observation, bag: Bag | None = None) -> None:
-        """Publish the first frame of a world that has just been reset. No command from before is kept."""
+        """Publish the first frame of a world that has just been reset. No earlier episode's command is kept."""
         self.flush()
         self._world, self._bag, self.moment = world, bag, Moment.first(first)
         self._ahead.clear()
         self._keeper.choose_clock(new_episode=True)
         self._frames.publish(self.moment, bag, 0, self._robot.period_s)
         self.flush()
-        self.spinner.call(self._forget_commands)
+        if self.spinner.has_started:
+            self.spinner.call(self._forget_commands)
+        else:
+            # What a prompt policy has sent since the topics appeared is meant for this episode.
+            self._begin_commands()
+            self.spinner.start()
 
     def advance(self, interrupted: Callable[[], bool] = lambda: False) -> tuple[Observation, np.ndarray]:
         """Publish one frame when its time has come, and return it with the targets that led to it.
@@ -157,6 +161,10 @@ class VirtualRobot:
 
     def _forget_commands(self) -> None:
         self._actions.end_episode()
+        self._listener.discard_unread()
+        self._begin_commands()
+
+    def _begin_commands(self) -> None:
         self._actions.follow(self.moment, self.clock.now_ns())
         self._listener.begin(Scheduler(self._robot, self._world.stride, self.moment.joints), self._bag)
         self._keeper.restart()

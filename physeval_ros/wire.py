@@ -1,7 +1,7 @@
 """The robot as it appears on ROS: its profile's `wire`, checked against it and with every default filled in."""
 
 import posixpath
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
@@ -35,7 +35,7 @@ class CommandPort:
     ordered: bool
     """Whether a message that names no joint means all of these, in order."""
     by_order: bool = False
-    qos: QoSProfile | None = None
+    qos: QoSProfile = field(default_factory=lambda: STREAMS_QOS)
     allow_stalling: bool = True
 
 

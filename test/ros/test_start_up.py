@@ -15,7 +15,7 @@ from physeval_ros.main import serve
 from physeval_ros.options import Options
 from physeval_ros.process import SimProcess, private_domain
 from physeval_ros.topics import LATCHED_QOS
-from ros_client import receive
+from ros_client import arrive, receive
 
 
 def renamed(robot, name):
@@ -43,7 +43,9 @@ def test_a_profile_with_no_urdf_waits_for_the_topic(robot, small_profile):
         client.wait_until(lambda: "Waiting" in sim.output, "the node to wait")
         latched = client.node.create_publisher(String, "/robot_description", LATCHED_QOS)
         latched.publish(String(data=robot.description))
-        assert client.next_frame().state.name == list(robot.joint_names)
+        # Sent the moment that the node listens, which is before its first frame.
+        client.send_chunk(["left_joint6"], [0.3], 0.1)
+        assert arrive(client, {"left_joint6": 0.3})[-1].state.name == list(robot.joint_names)
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,8 @@ import pytest
 
 from physeval_ros.answers import Answers
 from physeval_ros.clock import Clock
+from physeval_ros.options import Options
+from physeval_ros.timekeeper import Timekeeper
 from physeval_ros.timing import Audit
 
 PERIOD_S = 1 / 30
@@ -60,6 +62,8 @@ def test_a_policy_that_answers_each_slow_frame_is_tried_and_then_trusted():
     assert audit.timing().valid
     assert not audit.timing(final=True).valid, "It may only have finished."
     audit.prompt(3.3, 5)
+    audit.command(3.4, "another client", 1, 0)
+    assert not audit.timing(final=True).valid
     audit.command(3.5, "arm", 1, 0)
     assert audit.timing(final=True).valid
 
@@ -121,3 +125,19 @@ def test_a_stamp_is_read_on_the_clock_that_it_came_from(monkeypatch):
     clock = Clock(PERIOD_S, lockstep=True)
     now_ns = clock.stamp_frame(0)
     assert [clock.delay_s(ns) for ns in (0, now_ns + 10**9, 10**18 - 5, 10**18 + 10**9)] == [0, 1, 0, 1]
+
+
+def test_auto_leaves_the_wall_clock_when_the_world_is_slow_and_returns_at_a_reset():
+    warnings = []
+    keeper = Timekeeper(PERIOD_S, 1, Options(), warnings.append)
+
+    def is_lockstep(slowness, new_episode=False):
+        for _ in range(5):
+            keeper.pace.note(1, slowness * PERIOD_S)
+        keeper.choose_clock(new_episode)
+        return keeper.clock.lockstep
+
+    assert [is_lockstep(0.5), is_lockstep(10), is_lockstep(0.5), is_lockstep(10, True)] == [False, True, True, True]
+    assert not is_lockstep(0.5, new_episode=True)
+    (warning,) = warnings
+    assert "slower than real time" in warning
