@@ -1,5 +1,6 @@
 """The node's episodes: how each begins, its bag, and the event with which it ends."""
 
+import gc
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -70,6 +71,8 @@ class Episodes:
 
     def begin(self, setup: Setup, first: Observation) -> None:
         self.setup, self._number = setup, self._number + 1
+        # A scene's painter is in a reference cycle, and is too few objects for the collector to come by itself.
+        gc.collect()
         self._virtual.begin_at(self._world, first, self.bag)
 
     def review(self) -> EpisodeEvent:
