@@ -42,6 +42,8 @@ class Bag:
         """Why the bag is incomplete, if it is."""
         self._notes, self._on_error, self._closed = {"format": FORMAT, **notes}, on_error, False
         self._connections: dict[tuple[str, str], interfaces.Connection] = {}
+        self._opening: list[tuple[str, str, bytes]] | None = []
+        self._opening_ns = 0
         self._messages = ReusedMessages()
         self._jobs: Queue[Callable[[], None] | None] = Queue(MAX_WAITING_MESSAGES)
         self._room = threading.Semaphore(MAX_WAITING_FRAMES)
@@ -85,19 +87,30 @@ class Bag:
             self._write(topic, *serialised(self._messages.get(topic, image, header, encode)), time_ns)
 
     def _write(self, topic: str, kind: str, data: bytes, time_ns: int, latched: bool = False) -> None:
-        # Only the first message tells which clock the episode runs on.
-        if not self._connections and topic != NOTES_TOPIC:
-            self._write_notes(time_ns)
+        if self._opening is not None and latched:
+            self._opening.append((topic, kind, data))
+            self._opening_ns = time_ns
+            return
+        self._write_opening(time_ns)
         if (topic, kind) not in self._connections:
             self._connections[topic, kind] = self._writer.add_connection(
                 topic, kind, typestore=TYPES, offered_qos_profiles=[_qos(latched)]
             )
         self._writer.write(self._connections[topic, kind], time_ns, data)
 
+    def _write_opening(self, time_ns: int) -> None:
+        """What is latched before the first frame takes its time: the clock may jump by minutes between the two."""
+        if self._opening is not None:
+            opening, self._opening = self._opening, None
+            self._write_notes(time_ns)
+            for topic, kind, data in opening:
+                self._write(topic, kind, data, time_ns, latched=True)
+
     def _write_notes(self, time_ns: int) -> None:
         self._write(NOTES_TOPIC, *serialised(String(data=json.dumps(self._notes))), time_ns, latched=True)
 
     def _finish(self, notes: Mapping[str, str]) -> None:
+        self._write_opening(self._opening_ns)
         self._notes.update(notes)
         self._write_notes(self._writer.max_timestamp)
         for key, value in self._notes.items():

@@ -10,6 +10,7 @@ from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rclpy.serialization import deserialize_message
 from scipy.spatial.transform import Rotation
 from sensor_msgs.msg import JointState
+from std_msgs.msg import String
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from bags import files, read_bag, read_notes, read_raw
@@ -66,6 +67,8 @@ def test_each_episode_leaves_a_whole_bag(robot, small_profile, tmp_path):
 
     stamps = [nanoseconds(state.header.stamp) for state in bag["/joint_states"]]
     assert nanoseconds(before["/joint_states"][-1].header.stamp) < stamps[0] == nanoseconds(response.stamp)
+    played = [(time_ns, topic) for topic, *_, time_ns, _ in read_raw(response.bag)]
+    assert played[0][0] == stamps[0] and (stamps[0], "/robot_description") in played
     for camera in robot.cameras:
         for topic in ("color/image_raw/compressed", "color/camera_info", "aligned_depth_to_color/image_raw"):
             assert [nanoseconds(m.header.stamp) for m in bag[f"/camera/{camera}/{topic}"]] == stamps
@@ -130,6 +133,17 @@ def test_a_type_that_rosbags_does_not_know_is_defined_as_ros_defines_it(tmp_path
     assert deserialize_message(data, EpisodeEvent) == EpisodeEvent(seed=7, reason="På bordet", score=12.5)
     built = Path(get_package_share_directory("physeval"), "../physeval_msgs/msg/EpisodeEvent.json")
     assert digest == json.loads(built.read_text())["type_hashes"][0]["hash_string"]
+
+
+def test_the_description_takes_the_first_frames_time_and_is_kept_if_none_comes(tmp_path):
+    for frames, times_ns in (([900], {900}), ([], {5})):
+        bag = Bag(tmp_path, {}, print)
+        bag.write("/robot_description", String(data="<robot/>"), 5, latched=True)
+        for time_ns in frames:
+            bag.write("/joint_states", JointState(), time_ns)
+        bag.close()
+        assert {time_ns for *_, time_ns, _ in read_raw(bag.path)} == times_ns
+        assert read_bag(bag.path)["/robot_description"][0].data == "<robot/>"
 
 
 def test_a_command_with_empty_arrays_can_be_read_back(tmp_path):
