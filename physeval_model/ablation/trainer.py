@@ -12,7 +12,7 @@ from pydantic import BaseModel
 
 from physeval_model.ablation.rows import ROWS, Row
 from physeval_model.errors import InputError
-from physeval_model.evaluation.study.runner import say
+from physeval_model.evaluation.study.turn import say
 from physeval_model.imagination.checkpoint import Model
 from physeval_model.recordings.episode import find_episodes
 from physeval_model.robot.profile import DEFAULT_PROFILE
