@@ -15,7 +15,7 @@ mini: setup
 # `python -m`, because beside a ROS install the tools may be the system's, whose scripts do not use .venv.
 test: export BROWSER_FOR_TESTS = 1
 test: lint
-	$(IN_VENV) python -m pytest
+	$(IN_VENV) python -m pytest -n 2 --dist loadgroup
 
 lint: setup
 	$(IN_VENV) python -m ruff check . && python -m ruff format --check . && python -m mypy && lint-imports

@@ -25,4 +25,6 @@ def episode_notes(robot: Robot, options: Options) -> dict[str, str]:
         from physeval_model.imagination.checkpoint import model_path
 
         notes["model_sha256"] = path_digest(model_path(options.model))
+        if options.sampling_steps:
+            notes["sampling_steps"] = str(options.sampling_steps)
     return notes

@@ -43,6 +43,7 @@ def sim(
     wire: Annotated[str, typer.Option(help=DESCRIPTIONS["wire"])] = Options.wire,
     tf: Annotated[bool, typer.Option(help=DESCRIPTIONS["tf"])] = Options.tf,
     observers: Annotated[str, typer.Option(help=DESCRIPTIONS["observers"])] = Options.observers,
+    sampling_steps: Annotated[int, typer.Option(help=DESCRIPTIONS["sampling_steps"])] = Options.sampling_steps,
     ros_args: Annotated[list[str] | None, typer.Argument(help="After `--`: --ros-args and what follows it.")] = None,
 ) -> None:
     """Run the virtual robot as a ROS 2 node."""
@@ -52,7 +53,7 @@ def sim(
     if ros_args and ros_args[0] != "--ros-args":
         raise InputError(f"Unexpected argument '{ros_args[0]}'. Options are flags here, as in `--world twin`.")
     given = profile, model, start, record, world, seed, robot_description, task, clock, patience_s, wire, tf, observers
-    serve(Options(*given), ros_args or [])
+    serve(Options(*given, sampling_steps), ros_args or [])
 
 
 def bench_ros(

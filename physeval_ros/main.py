@@ -119,7 +119,7 @@ def _load_world(robot: "Robot", options: Options) -> "World":
     if options.world == "imagined":
         from physeval_model.imagination.world import ImaginedWorld
 
-        return ImaginedWorld(robot, options.model)
+        return ImaginedWorld(robot, options.model, sampling_steps=options.sampling_steps or None)
     try:
         from physeval_model.twin.world import TwinWorld
     except ModuleNotFoundError as error:

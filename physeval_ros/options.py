@@ -30,6 +30,7 @@ class Options:
     observers: str = _option(
         "", "Nodes that may listen to commands, as names or patterns with commas between. Any other counts as a driver."
     )
+    sampling_steps: int = _option(0, "Denoising steps for each prediction of a video model. With 0, the model's own.")
 
     def check(self) -> None:
         for name, choices in CHOICES.items():

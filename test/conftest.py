@@ -7,6 +7,15 @@ import pytest
 from physeval_model.robot.robot import Robot
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """Under xdist a file's tests share their fixtures in one worker, and no two tests run ROS nodes at once."""
+    if config.pluginmanager.hasplugin("xdist"):
+        for item in items:
+            file = item.path.relative_to(Path(__file__).parent)
+            item.add_marker(pytest.mark.xdist_group("ros" if file.parts[0] == "ros" else ".".join(file.parts)))
+
+
 @pytest.fixture(scope="session")
 def robot():
     return Robot()

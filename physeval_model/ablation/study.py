@@ -15,8 +15,9 @@ from physeval_model.ablation.rows import ALSO_LONG, LEAKING, PUBLISHED, Row
 from physeval_model.ablation.trainer import OutOfTime, Trainer
 from physeval_model.evaluation.leak import measure_leak
 from physeval_model.evaluation.outcome import Outcome
-from physeval_model.evaluation.study.store import locked, write_whole
+from physeval_model.evaluation.study.store import locked
 from physeval_model.imagination.checkpoint import model_path
+from physeval_model.whole_files import write_whole
 
 LONG_TIMES = 4
 LONG_SHARE = 1 / 3

@@ -19,7 +19,7 @@ from physeval_model.robot.profile import DEFAULT_PROFILE
 from physeval_model.training.loop import held_out_loss, train
 from physeval_model.training.recipe import Recipe
 from physeval_model.twin.collection import Collection, read_collection
-from physeval_model.whole_files import whole_file
+from physeval_model.whole_files import write_whole
 from physeval_model.yaml_files import read_yaml
 
 RATE_RATIO, MOST_TRIALS = 2.5, 5
@@ -124,5 +124,4 @@ def _rate(exact: float) -> float:
 
 
 def _write(path: Path, content: BaseModel) -> None:
-    with whole_file(path) as partial:
-        partial.write_text(yaml.safe_dump(content.model_dump(), sort_keys=False))
+    write_whole(path, yaml.safe_dump(content.model_dump(), sort_keys=False).encode())

@@ -48,6 +48,7 @@ def report(plan: Plan, imagined: Sequence[Outcome], hardware: Sequence[Outcome])
     about = {
         "Robot": file.profile,
         "Model": f"{file.model} ({plan.setting.model_digest[:12]})",
+        **({"Sampling steps": str(file.sampling_steps)} if file.sampling_steps else {}),
         "Seed": str(file.seed),
         **({"Hardware": file.hardware} if file.hardware else {}),
         **{f"Policy {entrant.name}": entrant.description for entrant in plan.entrants},

@@ -88,6 +88,8 @@ class StudyFile(_Conditions):
     title: str | None = None
     profile: Name = DEFAULT_PROFILE
     model: Name = "mini"
+    sampling_steps: int | None = Field(default=None, ge=1, le=1000)
+    """In place of the model's own."""
     seed: int = Field(default=0, ge=0, lt=2**32)
     repeats: int = Field(default=1, ge=1, le=10_000)
     timeout_s: Seconds = 60.0

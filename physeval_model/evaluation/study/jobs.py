@@ -28,6 +28,7 @@ class Setting:
     model_digest: str
     timeout_s: float
     load_timeout_s: float
+    sampling_steps: int | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,8 +10,8 @@ from physeval_model.evaluation.outcome import Outcome
 from physeval_model.evaluation.statistics.wording import counted
 from physeval_model.evaluation.study.identity import digest
 from physeval_model.evaluation.study.jobs import Record, Slot
-from physeval_model.evaluation.study.store import write_whole
 from physeval_model.evaluation.study.turn import say
+from physeval_model.whole_files import write_whole
 
 
 class _Labelled(BaseModel):

@@ -42,7 +42,9 @@ class Plan:
         is_bundled = file.profile in [path.stem for path in PROFILES.glob("*.yaml")]
         self.robot = Robot(file.profile if is_bundled else self.path(file.profile))
         model = model_path(file.model if file.model in os.listdir(MODELS) else self.path(file.model))
-        self.setting = Setting(self.robot.profile_path, model, path_digest(model), file.timeout_s, file.load_timeout_s)
+        self.setting = Setting(
+            self.robot.profile_path, model, path_digest(model), file.timeout_s, file.load_timeout_s, file.sampling_steps
+        )
         self._robot_digest = robot_digest(self.robot)
         self.entrants = [find_any_entrant(name, file, folder, self.robot) for name in file.policies]
         self.subjects = [self._subject(name, entry) for name, entry in file.tasks.items()]
@@ -59,6 +61,8 @@ class Plan:
 
     def _slots(self, side: Side, subject: Subject) -> Iterator[tuple[int, Slot]]:
         task, model = subject.task, self.setting.model_digest if side in ("imagined", "replayed") else None
+        if model and self.file.sampling_steps:
+            model = digest(model, self.file.sampling_steps)
         goal = task.stated_goal and task.stated_goal.model_dump_json()
         shared = digest(version("physeval"), side, model, self._robot_digest, task.name, task.instruction, goal)
         for rank, (start, folder) in enumerate(self.starts[subject].items()):

@@ -37,7 +37,8 @@ class Worlds:
     def _imagined(self) -> World:
         from physeval_model.imagination.world import ImaginedWorld
 
-        world = ImaginedWorld(self._robot, self._setting.model, self._device, PASS_TOKENS[self._device])
+        model, steps = self._setting.model, self._setting.sampling_steps
+        world = ImaginedWorld(self._robot, model, self._device, PASS_TOKENS[self._device], steps)
         if path_digest(self._setting.model) != self._setting.model_digest:
             raise InputError(f"{self._setting.model} is not what it was when this run began. Run again.")
         return world

@@ -17,19 +17,13 @@ from physeval_model.recordings.episode import SUFFIX, Episode, EpisodeInfo, read
 from physeval_model.recordings.start import write_start
 from physeval_model.robot.profile import PROFILES
 from physeval_model.robot.robot import Robot
+from physeval_model.whole_files import write_whole
 from physeval_model.world import Chunk, Start
 
 
 def file_name(name: str) -> str:
     """For people to find their way by. Only the hash beside it tells two names apart."""
     return re.sub(r"[^A-Za-z0-9_-]+", "_", name)[-48:].strip("_-") or "_"
-
-
-def write_whole(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{path.name}.partial")
-    partial.write_bytes(content)
-    partial.replace(path)
 
 
 @contextlib.contextmanager

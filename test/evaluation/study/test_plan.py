@@ -55,6 +55,11 @@ def test_identity_follows_limits_seed_and_starts_and_the_twin_ignores_the_model(
 
 
 @pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="Each Python writes a syntax tree its own way.")
+def test_sampling_steps_name_other_imagined_episodes_and_the_same_of_the_twin(lab):
+    imagined, twin = keys(lab), keys(lab, "twin")
+    assert not keys(lab, sampling_steps=4) & imagined and keys(lab, "twin", sampling_steps=4) == twin
+
+
 def test_an_episode_has_the_name_that_the_first_release_gave_it(lab):
     (lab.folder / "mine.py").write_text("def act(observation): pass")
     (lab.folder / "weights.txt").write_text("1\n")
