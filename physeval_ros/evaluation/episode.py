@@ -50,7 +50,7 @@ class Episode:
             raise PolicyError(f"A process of the policy's launch file died. {shell.last_words()}")
         if virtual.commands == commands_before:
             raise PolicyError(f"The policy sent no command after it was given its `stdin`. {shell.last_words()}")
-        if not (timing := virtual.timing).valid:
+        if not (timing := virtual.final_timing()).valid:
             raise PolicyError(INVALID + timing.reason)
 
     def _is_ready(self) -> bool:
