@@ -28,7 +28,9 @@ def validate(
     profile: Annotated[str, Option(help="A bundled profile or a profile's file.")] = "dual_arm",
     robot_description: Annotated[Path | None, Option(help="A URDF in place of the profile's.")] = None,
     pictured: Annotated[int, Option(min=0, help="Episodes of each task whose frames are compared.")] = 20,
-    workers: Annotated[int | None, Option(min=1, help="Processes. By default, one for each core, or one for a wan-5b model.")] = None,
+    workers: Annotated[
+        int | None, Option(min=1, help="Processes. By default, one for each core, or one for a wan-5b model.")
+    ] = None,
     as_json: Annotated[bool, Option("--json", help="Print the figures as JSON.")] = False,
 ) -> None:
     """Replay the same actions in the model and in the twin, and compare outcomes and frames."""
