@@ -114,16 +114,18 @@ PRESETS = {
         sampling_steps=2,
         wan=WanConfig(
             tile=32,
+            change_unit=0.15,
             vae=VaeShape(
-                base_dim=48,
-                decoder_base_dim=48,
-                dim_mult=(1, 1),
+                base_dim=32,
+                decoder_base_dim=32,
+                z_dim=24,
+                dim_mult=(1,),
                 num_res_blocks=1,
-                temperal_downsample=(True,),
+                temperal_downsample=(),
                 patch_size=4,
             ),
         ),
-        network=NetworkConfig(layers=2, context_layers=1, heads=6, head_dim=32, ffn_dim=384, patch=(1, 2, 2)),
+        network=NetworkConfig(layers=2, context_layers=1, heads=4, head_dim=32, ffn_dim=256, patch=(1, 4, 4)),
     ),
     "wan-tiny": ModelConfig(
         codec="wan-vae",

@@ -84,11 +84,18 @@ class WanCodec(VideoCodec):
         return self.tokens(strides, self.references(strides), controls, self.instructions.batch(told))
 
     def latent(self, strides: Sequence[Stride], clips: Sequence[Clip]) -> Latent:
-        return self.encoded(list(map(self.filmed, strides, clips)))[:, 1:].flatten(1, 3)
+        latents = self.encoded(list(map(self.filmed, strides, clips)))
+        return self.target(latents[:, :1], latents[:, 1:])
+
+    def target(self, known: Patches, following: Patches) -> Latent:
+        return self._later(known, following).flatten(1, 3)
 
     def decode(self, strides: Sequence[Stride], tokens: Tokens, latent: Latent) -> list[Clip]:
         rows, patch = 2 * self.config.tile // (self.config.vae.pixels * self._patch), self._patch
-        joined = torch.cat([part.to(self.vae.device, torch.float32) for part in (tokens.known, latent)], dim=1)
+        known, latent = (part.to(self.vae.device, torch.float32) for part in (tokens.known, latent))
+        if unit := self.config.change_unit:
+            latent = known.repeat(1, self.stride // self.config.vae.frames, 1) + unit * latent
+        joined = torch.cat([known, latent], dim=1)
         cut = joined.unflatten(1, (-1, rows, tokens.known.shape[1] // rows)).unflatten(-1, (patch, patch, -1))
         latents = cut.transpose(3, 4).flatten(4, 5).flatten(2, 3)
         pixels = latents[0, ..., 0].numel() * self.config.vae.pixels**2 * self.config.vae.frames
@@ -113,14 +120,19 @@ class WanCodec(VideoCodec):
     def tokens(
         self, strides: Sequence[Stride], known: Patches, controls: Sequence[Mapping[Control, Patches]], text: Tensor
     ) -> Tokens:
-        batched = {name: torch.stack([row[name] for row in controls]).repeat(1, 1, 2, 1, 1) for name in controls[0]}
-        batched = {name: patches.flatten(1, 3) for name, patches in batched.items()}
+        batched: dict[Control, Tensor] = {}
+        for name in controls[0]:
+            first, following = torch.stack([row[name] for row in controls]).repeat(1, 1, 2, 1, 1).tensor_split([1], 1)
+            batched[name] = torch.cat([first, self._later(first, following)], dim=1).flatten(1, 3)
         if "poses" in self.route.controls:
             batched["poses"] = torch.as_tensor(np.stack([self._poses(s) for s in strides]), device=known.device)
         shape = 1 + self.stride // self.config.vae.frames, *known.shape[2:4]
         positions = torch.as_tensor(np.indices(shape).reshape(3, -1).T.copy(), device=known.device)
         nothing = known.new_empty(len(strides), len(positions), 0)
         return self.route.tokens(nothing, batched, known.flatten(1, 3), positions, text.to(known.device))
+
+    def _later(self, first: Patches, following: Patches) -> Patches:
+        return (following - first) / self.config.change_unit if self.config.change_unit else following
 
     def _poses(self, stride: Stride) -> Float[np.ndarray, "frame key channel"]:
         """A latent's keys are those of the frames that it stands for."""

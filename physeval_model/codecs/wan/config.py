@@ -36,6 +36,11 @@ class WanConfig(BaseModel):
     """The side of the square that each view is letterboxed into."""
     depth_range_m: tuple[float, float] = (0.08, 1.2)
     vae: VaeShape = VaeShape()
+    change_unit: float | None = Field(default=None, gt=0)
+    """With a number, later frames' latents, and their controls', are changes from the reference's, in that unit.
+
+    It spares a random trunk learning to copy. A pretrained one can copy, and expects whole latents.
+    """
     base: str | None = None
     """The hub name or the folder of the diffusers model that training begins from."""
     vae_sha256: str | None = None

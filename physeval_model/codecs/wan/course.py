@@ -44,8 +44,8 @@ class WanCourse(VideoCourse):
     def __init__(self, codec: "WanCodec", episodes: Sequence[Path], cache: Path) -> None:
         super().__init__(codec, episodes)
         self.every = codec.stride
-        if codec.config.tile >= COARSE_TILE:
-            self.excerpts_a_lesson = 1
+        # Small clips cost little beside reconstructing their start. Large ones are shared out among the GPUs.
+        self.excerpts_a_lesson = 24 if codec.config.tile < COARSE_TILE else 1
         self._folder = cache / "latents"
         self._identity = (
             _Stored().format,
@@ -77,7 +77,7 @@ class WanCourse(VideoCourse):
         truth = torch.stack(clips)
         known = truth[:, :1] if recorded else codec.references(strides)
         tokens = codec.tokens(strides, known, controls, codec.instructions.batch(told, self._words))
-        return tokens, truth[:, 1:].flatten(1, 3)
+        return tokens, codec.target(known, truth[:, 1:])
 
     def _clip(self, film: Film, moment: int, stride: Callable[[], Stride]) -> Tensor:
         return self.codec.encoded([self.codec.filmed(stride(), film.clip(moment, stride()))])[0]
