@@ -35,7 +35,7 @@ def sized_like(config: NetworkConfig, stock: Mapping[str, Any]) -> NetworkConfig
 def first_weights(network: HybridDiT, stock: Mapping[str, Tensor]) -> dict[str, Tensor]:
     """For a network that may have only shapes. As in VACE, each block of the branch copies the one it reaches."""
     weights = {f"trunk.{name}": stock[name] for name in network.trunk.state_dict()}
-    blocks = network.context.blocks if network.context else []
+    blocks = network.context.blocks if network.context else nn.ModuleList()
     for index, block in enumerate(blocks):
         layer = index * len(network.trunk.blocks) // len(blocks)
         weights |= {f"context.blocks.{index}.{k}": stock[f"blocks.{layer}.{k}"].clone() for k in block.state_dict()}

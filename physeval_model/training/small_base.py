@@ -4,6 +4,7 @@ import math
 import shutil
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -49,7 +50,7 @@ def train_base(config: ModelConfig, data: Path, out: Path, steps: int, learning_
 
 
 @torch.no_grad()
-def _begin_well(trunk: WanTransformer3DModel) -> None:
+def _begin_well(trunk: Any) -> None:
     """It predicts no change, hardly hears the noise, and has each token read its own place in every frame.
 
     A query and a key that are the same constant agree most where the rotary embedding turns them alike.

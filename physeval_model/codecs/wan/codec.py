@@ -42,7 +42,8 @@ class WanCodec(VideoCodec):
         self.stride, self.frames, self.config, self.route = stride, stride, config, route
         self.instructions, self._patch, self._lock = instructions, patch, threading.Lock()
         width = patch**2 * config.vae.z_dim
-        self.channels = route.channels(width, 0, {"poses": POSE_CHANNELS} | {k: n * width for k, n in VIDEOS.items()})
+        widths: dict[Control, int] = {name: count * width for name, count in VIDEOS.items()}
+        self.channels = route.channels(width, 0, {**widths, "poses": POSE_CHANNELS})
 
     @cached_property
     def vae(self) -> Vae:

@@ -48,7 +48,7 @@ class Instructions:
 
     def prepare(self, instructions: Collection[str]) -> None:
         for text in set(map(self._cleaned, instructions)).difference(self.embeddings):
-            if path := next((path for folder in self._folders if (path := self._path(folder, text)).is_file()), None):
+            if path := next(filter(Path.is_file, (self._path(folder, text) for folder in self._folders)), None):
                 self.embeddings[text] = self._read(path)
         if new := sorted(set(map(self._cleaned, instructions)).difference(self.embeddings)):
             for text, embedding in zip(new, self._embedded(new), strict=True):
