@@ -77,8 +77,25 @@ class Episodes:
 
     def review(self) -> EpisodeEvent:
         """The running episode, if it ended now."""
+        event, moment = self._unjudged(), self._virtual.moment
+        if task := self.setup.task:
+            try:
+                verdict = judge(self._robot, task, moment.observation.views(), moment.joints)
+            except InputError as error:
+                event.reason = f"Not judged: {error}"
+            else:
+                event.judged, event.success = True, bool(verdict.success)
+                event.score, event.reason = float(verdict.score), verdict.reason
+        return event
+
+    def broken_off(self, cause: str) -> EpisodeEvent:
+        event = self._unjudged()
+        event.reason, event.valid, event.invalid_reason = "Not judged: the node stopped.", False, cause
+        return event
+
+    def _unjudged(self) -> EpisodeEvent:
         virtual, setup, timing = self._virtual, self.setup, self._virtual.final_timing(by_client=True)
-        event = EpisodeEvent(
+        return EpisodeEvent(
             header=Header(stamp=messages.stamp(virtual.clock.frame_ns)),
             episode=self._number,
             start=setup.start.name,
@@ -93,15 +110,6 @@ class Episodes:
             stale_share=float(timing.stale_share),
             bag=str(self.bag.path) if self.bag else "",
         )
-        if setup.task:
-            try:
-                verdict = judge(self._robot, setup.task, virtual.moment.observation.views(), virtual.moment.joints)
-            except InputError as error:
-                event.reason = f"Not judged: {error}"
-            else:
-                event.judged, event.success = True, bool(verdict.success)
-                event.score, event.reason = float(verdict.score), verdict.reason
-        return event
 
     def end(self, event: EpisodeEvent) -> None:
         """The bag is whole by the time the event names it."""

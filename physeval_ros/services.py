@@ -52,6 +52,9 @@ class Loop:
         except BaseException as error:
             with suppress(Exception):
                 virtual.flush()
+            with suppress(Exception):
+                episodes.end(episodes.broken_off(str(error)))
+                episodes.deliver()
             episodes.close_bag({"verdict": "not judged", "valid": "false", "invalid_reason": str(error)})
             raise
         finally:

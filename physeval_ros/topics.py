@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
-ACTION_CHUNK, JOINT_TRAJECTORY, JOINT_COMMANDS = "action_chunk", "joint_trajectory", "joint_commands"
+ACTION_CHUNK = "action_chunk"
 JOINT_STATES, ROBOT_DESCRIPTION, RESET = "joint_states", "robot_description", "reset"
 JOINT_TARGETS, URDF_JOINT_STATES, TF_DESCRIPTION = "joint_targets", "urdf_joint_states", "tf_description"
 PAUSE, STEP, EPISODE_EVENTS = "pause", "step", "episode_events"

@@ -110,11 +110,6 @@ class VirtualRobot:
         """Measure the episode's validity from here."""
         self._keeper.restart()
 
-    @property
-    def timing(self) -> Timing:
-        """What is known so far."""
-        return self._keeper.timing()
-
     def final_timing(self, by_client: bool = False) -> Timing:
         """If the episode ended now. `by_client`: at a moment that another process chose, perhaps by the wall clock."""
         return self._keeper.timing(True, by_client)
@@ -141,14 +136,6 @@ class VirtualRobot:
     def idle_s(self) -> float:
         """The world's time since the last target was due."""
         return max(self.steps - self._listener.scheduler.last_step, 0) * self._robot.period_s
-
-    @property
-    def has_listeners(self) -> bool:
-        return any(self._node.count_subscribers(self._node.resolve_topic_name(t)) for t in self.wire.driver_topics)
-
-    @property
-    def has_senders(self) -> bool:
-        return any(self._node.count_publishers(self._node.resolve_topic_name(t)) for t in self.wire.command_topics)
 
     def _predict(self) -> None:
         self._keeper.choose_clock()

@@ -48,4 +48,11 @@ def two_hosts():
         desk.run(f"ip link add cable type veth peer name cable netns {robot.pid}")
         up = "ip address add 192.0.2.{}/24 dev cable; ip link set cable up"
         robot.run(up.format(2))
-        yield desk, robot, lambda: desk.run(up.format(1))
+
+        def plug_in():
+            desk.run(up.format(1))
+            # The kernel may take a second to report the carrier.
+            for end in desk, robot:
+                end.run("until ip link show cable | grep -q 'state UP'; do sleep 0.05; done")
+
+        yield desk, robot, plug_in

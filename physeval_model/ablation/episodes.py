@@ -1,7 +1,7 @@
 """The same policies from the same starts, in the twin and in each evaluator."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from physeval_model.evaluation.study.jobs import Side
 from physeval_model.evaluation.study.plan import TIME_LIMIT_S, Plan
 from physeval_model.evaluation.study.pool import Resources
 from physeval_model.evaluation.study.runner import open_runner
-from physeval_model.imagination.checkpoint import DEFAULT_MODEL
+from physeval_model.imagination.checkpoint import DEFAULT_MODEL, read_card
 from physeval_model.policies import slowed
 
 
@@ -38,7 +38,10 @@ class Episodes:
                 "policies": {name: self._entry(name) for name in BUNDLED},
             }
         )
-        with open_runner(Plan(file, Path.cwd(), self.out.absolute()), self.resources) as runner:
+        plan = Plan(file, Path.cwd(), self.out.absolute())
+        # A GPU gets one worker, which only a large model is better off with.
+        large = read_card(plan.setting.model).config.network.large
+        with open_runner(plan, self.resources if large else replace(self.resources, device="cpu")) as runner:
             return outcomes(runner.play(side))
 
     def _entry(self, name: str) -> dict[str, Any]:

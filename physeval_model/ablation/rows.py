@@ -14,8 +14,6 @@ BASELINES: tuple[Injection, ...] = ("cross-attention", "action-maps")
 PUBLISHED = tuple(f"pixels-{injection}" for injection in BASELINES)
 MOTION_RECIPE = Recipe((200, 1800), batch=96, learning_rate=8.8e-3, round_steps=200, video_steps=0)
 PIXELS_RECIPE = Recipe((1100, 700), 8, learning_rate=3e-3, rollout_chunks=4, round_steps=100, reuse=4, video_steps=0)
-BLIND_SHARE = 0.2
-"""The most of its steps that a row spends in stage 1, if its action enters only in stage 2."""
 
 
 @dataclass(frozen=True)
@@ -31,10 +29,11 @@ class Row:
 
 
 def _injections(codec: str, config: ModelConfig, recipe: Recipe, injections: Sequence[Injection]) -> list[Row]:
-    first = min(recipe.steps[0], round(BLIND_SHARE * sum(recipe.steps)))
-    recipes = {"action-maps": replace(recipe, steps=(first, sum(recipe.steps) - first))}
-    versus = {way: None if way == "hybrid" else f"{codec}-hybrid" for way in injections}
-    return [Row(f"{codec}-{way}", config.injected(way), recipes.get(way, recipe), versus[way]) for way in injections]
+    configs = {way: config.injected(way) for way in injections}
+    return [
+        Row(f"{codec}-{way}", own, recipe.sighted(own), None if way == "hybrid" else f"{codec}-hybrid")
+        for way, own in configs.items()
+    ]
 
 
 def _rows() -> list[Row]:

@@ -16,8 +16,9 @@ from physeval_model.evaluation.study.turn import say
 from physeval_model.imagination.checkpoint import Model
 from physeval_model.recordings.episode import find_episodes
 from physeval_model.robot.profile import DEFAULT_PROFILE
-from physeval_model.training.loop import held_out_loss, train
+from physeval_model.training.loop import train
 from physeval_model.training.recipe import Recipe
+from physeval_model.training.rehearsal import held_out_loss
 from physeval_model.twin.collection import Collection, read_collection
 from physeval_model.whole_files import write_whole
 from physeval_model.yaml_files import read_yaml

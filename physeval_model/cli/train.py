@@ -38,11 +38,14 @@ def train(
 ) -> None:
     """Train a world model, on a GPU if there is one. Options that are not given suit the preset."""
     from physeval_model.codecs.injection import ROUTES
+    from physeval_model.recordings.episode import find_episodes
     from physeval_model.training import loop
     from physeval_model.training.beginning import beginning
     from physeval_model.training.recipe import default_recipe
     from physeval_model.training.team import team
 
+    # Before a base of 20 GB is fetched.
+    find_episodes(data)
     config, model = beginning(out, preset, base, injection, init)
     recipe = default_recipe(config, team().num_processes, lora_rank)
     if recipe.lora_rank:

@@ -14,6 +14,7 @@ from physeval_model.codecs.video.pictures import Video
 from physeval_model.codecs.video.stride import Stride
 from physeval_model.evaluation.excerpts import Examined, over_starts, tiles
 from physeval_model.evaluation.statistics.figures import Estimate
+from physeval_model.evaluation.statistics.wording import table
 from physeval_model.imagination.checkpoint import Model
 
 ROWS = "colour", "colour, last frame", "coded depth", "colour, against the round trip"
@@ -70,16 +71,14 @@ def as_text(scores: ChunkScores) -> str:
     def gain(estimate: Estimate) -> str:
         return f"{estimate.value:+.2f} [{estimate.low:+.2f}, {estimate.high:+.2f}]"
 
-    columns = "predicted", "repeated", "shuffled", "round trip"
-    lines = [
-        f"{scores.chunks} chunks from {scores.starts} starts, in {scores.sampling_steps} sampling steps. PSNR in dB.",
-        " " * 31 + "".join(f"{name:>11}" for name in columns) + f"{'over repeated':>24}{'over shuffled':>24}",
-    ]
+    rows = [["", "predicted", "repeated", "shuffled", "round trip", "over repeated", "over shuffled"]]
     for name, row in scores.rows.items():
-        psnrs = (row.predicted, row.repeated, row.shuffled, row.round_trip)
-        cells = "".join(" " * 11 if psnr is None else f"{psnr:11.2f}" for psnr in psnrs)
-        lines.append(f"{name:31}{cells}{gain(row.gain_over_repeated):>24}{gain(row.gain_over_shuffled):>24}")
-    return "\n".join(lines)
+        psnrs = (
+            "" if db is None else f"{db:.2f}" for db in (row.predicted, row.repeated, row.shuffled, row.round_trip)
+        )
+        rows.append([name, *psnrs, gain(row.gain_over_repeated), gain(row.gain_over_shuffled)])
+    title = f"{scores.chunks} chunks from {scores.starts} starts, in {scores.sampling_steps} sampling steps."
+    return f"{title} PSNR in dB.\n{table(rows)}"
 
 
 def _chunks(examined: Examined, excerpts: list[tuple[Film, int]]) -> list[Chunks]:

@@ -34,6 +34,10 @@ class NetworkConfig(BaseModel):
     precision: Literal["float32", "bfloat16"] = "float32"
     """With bfloat16, as a large network needs, the linear layers are held, stored and run in that."""
 
+    def reached(self, block: int) -> int:
+        """The trunk's layer that this block of the branch reaches."""
+        return block * self.layers // self.context_layers
+
     @property
     def large(self) -> bool:
         """Whether it is made for a GPU."""
@@ -139,7 +143,7 @@ class HybridDiT(nn.Module):
         for layer, block in enumerate(trunk.blocks):
             x = run(block, x, *conditions)
             for index, (reader, projection) in enumerate(pairs):
-                if index * len(trunk.blocks) // len(pairs) == layer:
+                if self.config.reached(index) == layer:
                     context = run(reader, context, *conditions)
                     x = x + projection(context)
 

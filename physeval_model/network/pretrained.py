@@ -37,7 +37,7 @@ def first_weights(network: HybridDiT, stock: Mapping[str, Tensor]) -> dict[str, 
     weights = {f"trunk.{name}": stock[name] for name in network.trunk.state_dict()}
     blocks = network.context.blocks if network.context else nn.ModuleList()
     for index, block in enumerate(blocks):
-        layer = index * len(network.trunk.blocks) // len(blocks)
+        layer = network.config.reached(index)
         weights |= {f"context.blocks.{index}.{k}": stock[f"blocks.{layer}.{k}"].clone() for k in block.state_dict()}
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)

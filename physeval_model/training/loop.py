@@ -20,14 +20,12 @@ from physeval_model.training.curves import Curves
 from physeval_model.training.learner import Learner
 from physeval_model.training.memory import Memory
 from physeval_model.training.recipe import Recipe
-from physeval_model.training.rehearsal import held_out_loss, replenish, studied
+from physeval_model.training.rehearsal import replenish, studied
 from physeval_model.training.run import Run
 from physeval_model.training.sample_video import sample_video
 from physeval_model.training.sharding import unsharded
 from physeval_model.training.stop import Stop
 from physeval_model.training.team import in_any_process, team
-
-__all__ = ["held_out_loss", "train"]
 
 SAVE_EVERY_S = 60
 SAVED_BYTES_A_SECOND = 20e6

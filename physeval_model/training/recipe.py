@@ -9,6 +9,8 @@ from physeval_model.imagination.config import ModelConfig
 
 Optimiser: TypeAlias = Literal["muon", "adamw"]
 
+BLIND_SHARE = 0.2
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -53,6 +55,12 @@ class Recipe:
         """A model with no branch spends all its steps in stage 1."""
         return self if ROUTES[config.injection].deep else replace(self, steps=(sum(self.steps), 0))
 
+    def sighted(self, config: ModelConfig) -> "Recipe":
+        """As many steps, with few in stage 1 if the action enters only in stage 2."""
+        route, total = ROUTES[config.injection], sum(self.steps)
+        first = min(self.steps[0], round(BLIND_SHARE * total))
+        return replace(self, steps=(first, total - first)) if route.controls == route.deep else self
+
     def stages_left(self, done: Sequence[int]) -> list[int]:
         """Once the branch has learned against a trunk, that trunk must stay as it is."""
         return [stage for stage in (0, 1) if done[stage] < self.steps[stage] and not any(done[stage + 1 :])]
@@ -80,11 +88,12 @@ LORA_RANK, LORA_LEARNING_RATE = 32, 1e-4
 
 def default_recipe(config: ModelConfig, processes: int = 1, lora_rank: int | None = None) -> Recipe:
     if not config.network.large:
-        small = MOTION if config.codec == "motion" else VIDEO
+        small = (MOTION if config.codec == "motion" else VIDEO).sighted(config)
         return replace(small, batch=small.batch + -small.batch % processes, lora_rank=lora_rank or 0)
     # AdamW's state for the whole trunk fits no single GPU.
     recipe = replace(LARGE, batch=8, micro_batch=1, lora_rank=LORA_RANK)
     if processes > 1:
         recipe = replace(LARGE, batch=LARGE.batch * processes)
     rank = recipe.lora_rank if lora_rank is None else lora_rank
-    return replace(recipe, lora_rank=rank, learning_rate=LORA_LEARNING_RATE if rank else recipe.learning_rate)
+    recipe = replace(recipe, lora_rank=rank, learning_rate=LORA_LEARNING_RATE if rank else recipe.learning_rate)
+    return recipe.sighted(config)

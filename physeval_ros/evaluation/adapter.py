@@ -18,7 +18,7 @@ from physeval_model.world import Start, World
 from physeval_ros.evaluation.confinement import confined
 from physeval_ros.evaluation.episode import Episode
 from physeval_ros.evaluation.stage import Stage
-from physeval_ros.guard import Guard
+from physeval_ros.guard import Guard, LiveDriver
 from physeval_ros.options import Options
 from physeval_ros.process import private_domain
 from physeval_ros.ros_node import ros_node
@@ -53,6 +53,10 @@ class CommandAdapter:
                 Episode(slot, shell, virtual, stage, self._robot.period_s).play(self._setting.load_timeout_s)
             except PolicyError as fault:
                 error = fault
+            except LiveDriver:
+                # Given time to tidy up, it might home the real arms.
+                shell.kill()
+                raise
             log = shell.output + (f"\nThe robot's last refusal: {virtual.refusal}\n" if virtual.refusal else "")
         if not slot.entrant.server and not slot.entrant.is_unchanged():
             error = Stuck(CHANGED)

@@ -22,7 +22,7 @@ def confined(environment: Mapping[str, str]) -> dict[str, str]:
 
 
 def check_confined(shell: Shell) -> None:
-    """A script that is written for the robot often sets the robot's domain. Call this often while the policy loads."""
+    """A script that is written for the robot often sets the robot's domain. Call this often."""
     wanted = _confining() | dict.fromkeys(PEERS, "")
     for process in shell.processes():
         with contextlib.suppress(psutil.Error):

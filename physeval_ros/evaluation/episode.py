@@ -18,6 +18,8 @@ REFUSED_S = 3.0
 """A policy whose commands have all been refused for so long will send no better."""
 IN_FLIGHT_S = 0.2
 """For the last commands of a policy that has ended to arrive."""
+CONFINED_S = 0.25
+"""Between looks at the environments of a running policy's processes, which take milliseconds."""
 LAUNCH_FAILED = "]: process has died [pid "
 """`ros2 launch` says so, and exits with 0 all the same."""
 
@@ -28,6 +30,7 @@ class Episode:
         self._slot, self._entry, self._shell = slot, slot.entrant.ros, shell
         self._virtual, self._stage, self._period_s = virtual, stage, period_s
         self._said_ready = self._said_done = self._has_finished = False
+        self._confined_until = 0.0
 
     def play(self, load_timeout_s: float) -> None:
         """Raises a PolicyError unless the episode can be judged."""
@@ -61,6 +64,12 @@ class Episode:
         self._said_done = self._said_done or bool(self._entry.done and self._shell.has_printed(self._entry.done))
         return self._said_done or self._shell.code is not None
 
+    def _check_confined(self) -> None:
+        """Not only while it loads: a script may home the arms, and then set the robot's domain for the policy."""
+        if not self._virtual.commands or time.monotonic() > self._confined_until:
+            check_confined(self._shell)
+            self._confined_until = time.monotonic() + CONFINED_S
+
     def _type(self) -> None:
         task = self._slot.subject.task
         # One line of the study's must be one line to the policy.
@@ -70,8 +79,7 @@ class Episode:
     def _await(self, happened: Callable[[], bool], deadline: float, what: str, limit: str) -> None:
         shell, virtual, hopeless = self._shell, self._virtual, math.inf
         while not happened():
-            if not virtual.commands:
-                check_confined(shell)
+            self._check_confined()
             if virtual.refusal:
                 hopeless = min(hopeless, time.monotonic() + REFUSED_S)
             if has_ended := shell.code is not None:
@@ -90,6 +98,7 @@ class Episode:
         """Or until the policy has finished, and the robot has done all that it was told."""
         virtual, stage = self._virtual, self._stage
         while stage.steps < min(step, stage.last_step):
+            self._check_confined()
             if self._has_finished or not self._is_over():
                 virtual.advance(self._is_over)
             elif self._shell.code and not self._said_done:

@@ -2,6 +2,14 @@ import pytest
 import yaml
 
 from physeval_ros.process import private_domain
+from physeval_ros.ros_node import ros_node
+
+
+@pytest.fixture(scope="session", autouse=True)
+def room_for_images():
+    """Fast DDS reads its settings once in a process, so a node must come before the first client, as in real use."""
+    with private_domain(), ros_node():
+        pass
 
 
 @pytest.fixture(scope="module", autouse=True)

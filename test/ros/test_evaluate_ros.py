@@ -138,6 +138,12 @@ def test_a_script_that_leaves_the_private_domain_ends_the_study(play, tmp_path):
         play("bash robot.sh")
 
 
+def test_so_does_one_that_leaves_it_after_the_first_command(play, tmp_path):
+    (tmp_path / "robot.sh").write_text(f"{RUN} trajectory\nexport ROS_DOMAIN_ID=0\nsleep 1000\n")
+    with pytest.raises(InputError, match="changed ROS_DOMAIN_ID to '0'"):
+        play({"command": "bash robot.sh", "clock": "lockstep", "patience_s": 0}, time_limit_s=60)
+
+
 def test_a_command_that_also_starts_a_driver_ends_the_study(play):
     with pytest.raises(InputError, match=r"live driver.*runner"):
         play(f"{RUN} drives")

@@ -11,7 +11,8 @@ from physeval_model.errors import InputError
 from physeval_model.imagination.checkpoint import Model, load_model
 from physeval_model.imagination.config import PRESETS
 from physeval_model.recordings.episode import find_episodes, read_episode, write_episode
-from physeval_model.training.loop import held_out_loss, train
+from physeval_model.training.loop import train
+from physeval_model.training.rehearsal import held_out_loss
 from small_runs import RECIPE, SHORT, TINY, changed, losses, weights
 
 

@@ -10,11 +10,11 @@ import numpy as np
 from jaxtyping import Float
 
 from physeval_model.codecs.video.pictures import Picture, Rig, alike, depth_of, nearest, view_of
+from physeval_model.controls.clip import scenery_cloud
 from physeval_model.controls.contact import cloud_obstacles
 from physeval_model.controls.images import draw_controls, draw_robot
 from physeval_model.geometry.camera import Camera
 from physeval_model.geometry.drawing import Canvas, reciprocal
-from physeval_model.geometry.poses import transform
 from physeval_model.geometry.proximity import Obstacles
 from physeval_model.scene.sighting import MOST_CALIBRATION_ERROR_M, grown
 from physeval_model.world import Controls, Observation, Size, View
@@ -65,11 +65,7 @@ class Reference:
 
     @cached_property
     def _obstacles(self) -> Obstacles:
-        clouds = [
-            transform(canvas.T_world_camera, canvas.camera.unproject(reciprocal(canvas.nearness))[canvas.nearness > 0])
-            for canvas in self.scenery.values()
-        ]
-        return cloud_obstacles(np.concatenate(clouds))
+        return cloud_obstacles(scenery_cloud(self.scenery))
 
 
 @dataclass(frozen=True, eq=False)

@@ -115,7 +115,8 @@ class WanCodec(VideoCodec):
 
     def controls(self, stride: Stride, wanted: Collection[Control]) -> dict[Control, Patches]:
         """For one row of the mosaic. They hold for the other too."""
-        videos = control_videos(stride, wanted, self.mosaic(stride), self.vae.device)
+        with self._turn():
+            videos = control_videos(stride, wanted, self.mosaic(stride), self.vae.device)
         return {name: torch.cat(self.encoded(some).unbind(), dim=-1) for name, some in videos.items()}
 
     def tokens(
@@ -150,7 +151,10 @@ class WanCodec(VideoCodec):
         cut = latents.unflatten(3, (-1, self._patch)).unflatten(2, (-1, self._patch))
         return cut.transpose(3, 4).flatten(4)
 
+    def _turn(self) -> contextlib.AbstractContextManager:
+        """Lessons run on threads, and a GPU has no room to draw or to run the VAE in all of them."""
+        return self._lock if self.vae.device.type == "cuda" else contextlib.nullcontext()
+
     def _through(self, half: Callable[[Tensor], Tensor], videos: Tensor, pixels: int) -> Tensor:
-        # Lessons run on threads, and a GPU has no room for the VAE's activations in all of them.
-        with self._lock if videos.is_cuda else contextlib.nullcontext():
+        with self._turn():
             return torch.cat([half(some) for some in videos.split(max(1, PIXELS_A_PASS // pixels))])

@@ -12,6 +12,7 @@ from typing import Literal
 import torch
 from jaxtyping import Float
 from pydantic import BaseModel, ValidationError
+from safetensors import SafetensorError
 from torch import Tensor
 
 from physeval_model.codecs.wan.base import base_part
@@ -54,7 +55,7 @@ class Instructions:
             for text, embedding in zip(new, self._embedded(new), strict=True):
                 self.embeddings[text] = embedding
                 # A checkpoint that cannot be written to still serves.
-                with contextlib.suppress(OSError):
+                with contextlib.suppress(OSError, SafetensorError):
                     for folder in self._folders[:1]:
                         self._write(folder, text)
             gc.collect()
