@@ -28,6 +28,10 @@ class EpisodeInfo(BaseModel):
     instruction: str = ""
     task: str | None = None
     success: bool | None = None
+    footage: str | None = None
+    """The folder of its videos, relative to the episode's folder. Only a recording has any."""
+    held_out: bool = False
+    """Whether it is kept from training, for validation."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +44,10 @@ class Episode:
     joints: Float[np.ndarray, "moment joint"]
     tracks: Float[np.ndarray, "moment object 4 4"] = field(default_factory=lambda: np.empty((0, 0, 4, 4)))
     """`Ts_world_object`. Each object's frame has its origin at the object's middle, and any orientation."""
+
+    def joints_at(self, stamp_s: float) -> Float[np.ndarray, " joint"]:
+        """Between moments, where a camera's frame may fall."""
+        return np.array([np.interp(stamp_s, self.stamps_s, column) for column in self.joints.T])
 
 
 def write_episode(episode: Episode, path: Path) -> None:
@@ -55,6 +63,16 @@ def read_sources(path: Path) -> tuple[str, Path]:
     with _opened(path) as (info, _):
         profile = path.parent / info.profile
         return str(profile.resolve()) if profile.is_file() else info.profile, (path.parent / info.start).resolve()
+
+
+def read_info(path: Path) -> EpisodeInfo:
+    with _opened(path) as (info, _):
+        return info
+
+
+def footage_folder(path: Path) -> Path | None:
+    footage = read_info(path).footage
+    return None if footage is None else (path.parent / footage).resolve()
 
 
 def read_episode(path: Path) -> Episode:
