@@ -1,0 +1,1 @@
+"""Finding cameras, joint offsets and the spacing of arms from pictures of the robot."""
