@@ -10,10 +10,10 @@ from jaxtyping import Float
 from rosbags.highlevel import AnyReader
 
 from physeval_model.errors import InputError
+from physeval_model.recordings.image_messages import read_depth_m, read_rgb
 from physeval_model.robot.robot import Robot
 from physeval_model.world import Chunk, View
 from physeval_ros.bag_files import is_whole
-from physeval_ros.images import read_depth_m, read_rgb
 from physeval_ros.topics import ACTION_CHUNK, COLOUR, DEPTH, JOINT_STATES, JOINT_TARGETS, Stream
 
 

@@ -6,10 +6,10 @@ import numpy as np
 from jaxtyping import UInt8
 
 from physeval_model.controls.sheet import sheet
+from physeval_model.recordings.image_messages import read_rgb
 from physeval_model.robot.robot import Robot
 from physeval_model.world import Observation, Start, View, World
 from physeval_ros.demo_bag import Recording
-from physeval_ros.images import read_rgb
 
 TILE_WIDTH = 480
 FRAMES_PER_PICTURE = 2

@@ -1,22 +1,18 @@
-"""Images to and from messages, whether rclpy's or those that `rosbags` reads.
-
-cv_bridge writes and rosbags-image reads: the cv_bridge on PyPI silently reads 16-bit depth as bytes.
-"""
+"""Images to messages, by cv_bridge. `physeval_model.recordings.image_messages` reads them."""
 
 from collections.abc import Callable
-from types import SimpleNamespace
 from typing import Any
 
 import cv2
 import numpy as np
 from cv_bridge import CvBridge
-from jaxtyping import Float, UInt8
-from rosbags.image import ImageError, message_to_cvimage
-from rosbags.image.image import to_cvtype
+from jaxtyping import UInt8
 from sensor_msgs.msg import CompressedImage, Image
 from std_msgs.msg import Header
 
-from physeval_model.errors import InputError
+# Scripts that read bags import these from here.
+from physeval_model.recordings.image_messages import read_depth_m as read_depth_m
+from physeval_model.recordings.image_messages import read_rgb as read_rgb
 
 JPEG_QUALITY = 95
 _BRIDGE = CvBridge()
@@ -52,33 +48,3 @@ class ReusedMessages:
         message = self._last[topic][1]
         message.header = header
         return message
-
-
-def read_rgb(message: Any) -> UInt8[np.ndarray, "height width 3"]:
-    """An `Image` in any colour encoding, or a `CompressedImage`."""
-    return _read(message, "rgb8")
-
-
-def read_depth_m(message: Any) -> Float[np.ndarray, "height width"]:
-    """An `Image` in `16UC1` millimetres or `32FC1` metres. 0 is no depth."""
-    depth = _read(message, None)
-    if depth.ndim != 2 or depth.dtype not in (np.uint16, np.float32):
-        raise InputError(f"Depth must be 16UC1 or 32FC1, not {getattr(message, 'encoding', 'a compressed image')}.")
-    return depth / np.float32(1000) if depth.dtype == np.uint16 else np.nan_to_num(depth, posinf=0, neginf=0)
-
-
-def _read(message: Any, encoding: str | None) -> np.ndarray:
-    try:
-        return message_to_cvimage(message if hasattr(message, "format") else _without_padding(message), encoding)
-    except (ImageError, ValueError, TypeError, AssertionError, cv2.error) as error:
-        raise InputError(f"Cannot read an image from '{message.header.frame_id}': {error}") from error
-
-
-def _without_padding(message: Any) -> Any:
-    """rosbags-image ignores `step`."""
-    *_, dtype, channels = to_cvtype(message.encoding)
-    rows = np.frombuffer(message.data, np.uint8).reshape(message.height, message.step)
-    data = np.ascontiguousarray(rows[:, : message.width * channels * np.dtype(dtype).itemsize])
-    return SimpleNamespace(
-        data=data, **{n: getattr(message, n) for n in ("height", "width", "encoding", "is_bigendian")}
-    )

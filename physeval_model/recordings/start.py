@@ -1,12 +1,13 @@
-"""A start on disk: `joints.yaml`, and `NAME.png` and `NAME.depth.png` for each camera."""
+"""A start on disk: `joints.yaml`, `start.json`, and for each camera `NAME.png` and perhaps `NAME.depth.png`."""
 
 import json
 from pathlib import Path
+from typing import Literal
 
 import cv2
 import numpy as np
 import yaml
-from pydantic import FiniteFloat
+from pydantic import BaseModel, FiniteFloat
 
 from physeval_model.bundled import SHARE
 from physeval_model.errors import InputError
@@ -14,7 +15,27 @@ from physeval_model.world import Start, View
 from physeval_model.yaml_files import read_yaml
 
 STARTS = SHARE / "config" / "starts"
-LAYOUT_FILE = "twin.json"
+LAYOUT_FILE, INFO_FILE = "twin.json", "start.json"
+
+
+class StartInfo(BaseModel):
+    """A start with no such file has the defaults."""
+
+    format: Literal[1] = 1
+    episode: str | None = None
+    """The recording that begins with it: an episode's file, relative to the start's folder."""
+    held_out: bool = False
+    """Whether that episode is kept from training."""
+
+
+def read_start_info(folder: Path) -> StartInfo:
+    return read_yaml(folder / INFO_FILE, StartInfo) if (folder / INFO_FILE).exists() else StartInfo()
+
+
+def source_episode(folder: Path) -> Path | None:
+    """The episode that a start was made from, if any. Its file may have gone since."""
+    episode = read_start_info(folder).episode
+    return None if episode is None else (folder / episode).resolve()
 
 
 def read_start(name: str | Path) -> Start:
@@ -23,8 +44,11 @@ def read_start(name: str | Path) -> Start:
     folder = bundled.get(str(name), Path(name).expanduser())
     if not folder.is_dir():
         raise InputError(f"Start '{name}' is neither a folder nor a bundled start ({', '.join(sorted(bundled))}).")
+    read_start_info(folder)
     joints = read_yaml(folder / "joints.yaml", dict[str, FiniteFloat])
-    cameras = sorted(path.name.removesuffix(".depth.png") for path in folder.glob("*.depth.png"))
+    names = {path.stem.removesuffix(".depth") for path in folder.glob("*.png")}
+    # No camera's name has a dot, but a mask's or a hidden file's does.
+    cameras = sorted(camera for camera in names if "." not in camera)
     views = {camera: _read_view(folder / f"{camera}.png", folder / f"{camera}.depth.png") for camera in cameras}
     try:
         layout = json.loads((folder / LAYOUT_FILE).read_bytes()) if (folder / LAYOUT_FILE).exists() else None
@@ -33,11 +57,13 @@ def read_start(name: str | Path) -> Start:
     return Start(joints, views, str(folder), layout)
 
 
-def write_start(start: Start, folder: Path) -> None:
+def write_start(start: Start, folder: Path, info: StartInfo | None = None) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for camera, view in start.views.items():
         write_png(folder / f"{camera}.png", view.rgb)
-        write_png(folder / f"{camera}.depth.png", millimetres(view.depth_m))
+        if view.depth_m.any():
+            write_png(folder / f"{camera}.depth.png", millimetres(view.depth_m))
+    (folder / INFO_FILE).write_text((info or StartInfo()).model_dump_json(exclude_none=True) + "\n")
     if start.layout is not None:
         (folder / LAYOUT_FILE).write_text(json.dumps(start.layout, indent=1) + "\n")
     # Last, so that a folder with this file is whole.
@@ -57,7 +83,10 @@ def write_png(path: Path, image: np.ndarray) -> None:
 
 
 def _read_view(rgb_path: Path, depth_path: Path) -> View:
-    rgb, depth_mm = _read_png(rgb_path, cv2.IMREAD_COLOR_RGB), _read_png(depth_path, cv2.IMREAD_UNCHANGED)
+    rgb = _read_png(rgb_path, cv2.IMREAD_COLOR_RGB)
+    if not depth_path.exists():
+        return View(rgb, np.zeros(rgb.shape[:2], np.float32))
+    depth_mm = _read_png(depth_path, cv2.IMREAD_UNCHANGED)
     if depth_mm.dtype != np.uint16 or depth_mm.ndim != 2:
         raise InputError(f"{depth_path} must be a 16-bit, one-channel image in millimetres.")
     return View(rgb, depth_mm.astype(np.float32) / 1000)
