@@ -25,6 +25,10 @@ class Camera:
     def intrinsics(self) -> tuple[float, float, float, float]:
         return float(self.fx), float(self.fy), float(self.cx), float(self.cy)
 
+    @property
+    def matrix(self) -> Float[np.ndarray, "3 3"]:
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]], float)
+
     def resized(self, size: Size | None) -> "Camera":
         """The same field of view on another number of pixels."""
         if size is None or size == self.size:

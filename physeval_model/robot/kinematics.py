@@ -28,7 +28,7 @@ class Kinematics:
             urdf.joint_map[name] for name in self._chain.get_joint_parameter_names()
         )
         """The URDF's movable joints, parents before children."""
-        leaders = {joint.name: _leader(joint, urdf, grippers) for joint in self.urdf_joints}
+        leaders = {joint.name: leader(joint, urdf, grippers) for joint in self.urdf_joints}
         self.joint_names = tuple(dict.fromkeys(leaders[j.name][0] for j in urdf.joints if j.name in leaders))
         self.coupling = np.zeros((len(self.urdf_joints), len(self.joint_names)))
         """URDF joints = coupling × commanded joints + offsets."""
@@ -85,13 +85,13 @@ class Kinematics:
         return limits
 
 
-def _leader(joint: urchin.Joint, urdf: urchin.URDF, grippers: Mapping[str, GripperProfile]) -> tuple[str, float, float]:
+def leader(joint: urchin.Joint, urdf: urchin.URDF, grippers: Mapping[str, GripperProfile]) -> tuple[str, float, float]:
     """The commanded joint that a URDF joint follows, with factor and offset."""
     factor, offset = 1.0, 0.0
     for _ in urdf.joints:
         for name, gripper in grippers.items():
             if joint.name in gripper.joints:
-                return name, factor * gripper.joints[joint.name], offset
+                return name, factor * gripper.joints[joint.name], offset + factor * gripper.closed.get(joint.name, 0)
         if joint.mimic is None:
             return joint.name, factor, offset
         factor, offset = factor * joint.mimic.multiplier, offset + factor * joint.mimic.offset

@@ -5,46 +5,64 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, field_validator, model_serializer
+import yaml
+from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, model_serializer
 
 from physeval_model.bundled import SHARE
 from physeval_model.errors import InputError
 from physeval_model.geometry.camera import Camera
+from physeval_model.robot.camera_info import read_lens
+from physeval_model.robot.camera_info import write_camera as write_camera
 from physeval_model.robot.section import Positive, Section
 from physeval_model.robot.wire_profile import WireProfile
+from physeval_model.whole_files import write_whole
 from physeval_model.yaml_files import read_yaml
 
 PROFILES = SHARE / "config" / "profiles"
 DEFAULT_PROFILE = "dual_arm"
-MAX_IMAGE_SIDE = 4096
-MAX_DISTORTION = 0.03
-"""At the image's corner, as a share of its distance from the middle. Depth cameras' colour lenses are within this."""
+DUMPED_IF_SET = ("limits", "joint_offsets", "joint_origins", "servo_delay_s", "xacro_arguments")
+"""Dumps identify the robot in stored results, so a key that a profile does not use must not appear in them."""
 
 Row = tuple[FiniteFloat, FiniteFloat, FiniteFloat, FiniteFloat]
 
 
+def _is_rigid(rows: tuple[Row, ...]) -> tuple[Row, ...]:
+    T = np.array(rows)
+    rotation = T[:3, :3]
+    if not np.allclose(rotation @ rotation.T, np.eye(3), atol=0.02) or np.linalg.det(rotation) < 0:
+        raise ValueError("its upper left 3×3 is not a rotation")
+    if not np.allclose(T[3], (0, 0, 0, 1)):
+        raise ValueError("its last row must be 0, 0, 0, 1")
+    return rows
+
+
+Pose = Annotated[tuple[Row, Row, Row, Row], AfterValidator(_is_rigid)]
+CameraName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
+
+
 class CameraProfile(Section):
+    """A draft may lack the pose and the camera info."""
+
     link: str | None = None
     """The link that carries the camera; by default the URDF's root."""
-    T_link_optical: tuple[Row, Row, Row, Row]
-    camera_info: Path
+    T_link_optical: Pose | None = None
+    camera_info: Path | None = None
 
-    @field_validator("T_link_optical")
-    @classmethod
-    def _is_rigid(cls, rows: tuple[Row, ...]) -> tuple[Row, ...]:
-        T = np.array(rows)
-        rotation = T[:3, :3]
-        if not np.allclose(rotation @ rotation.T, np.eye(3), atol=0.02) or np.linalg.det(rotation) < 0:
-            raise ValueError("its upper left 3×3 is not a rotation")
-        if not np.allclose(T[3], (0, 0, 0, 1)):
-            raise ValueError("its last row must be 0, 0, 0, 1")
-        return rows
+    @property
+    def missing(self) -> list[str]:
+        return [key for key in ("T_link_optical", "camera_info") if getattr(self, key) is None]
 
 
 class GripperProfile(Section):
     joints: dict[str, FiniteFloat] = Field(min_length=1)
-    """Finger joint = factor × opening."""
+    """Finger joint = factor × opening, plus its position when `closed`."""
     max_speed_m_s: Positive = 0.15
+    closed: dict[str, FiniteFloat] = Field(default={})
+    """Where finger joints stand at an opening of 0, if not at 0."""
+
+    @model_serializer(mode="wrap")
+    def _without_unused_keys(self, dump: Any) -> dict[str, Any]:
+        return {key: value for key, value in dump(self).items() if key != "closed" or value}
 
 
 class Limits(Section):
@@ -60,33 +78,27 @@ class Profile(Section):
     extends: str | None = Field(default=None, exclude=True)
     """Another profile, which gives each top-level key that this one leaves out."""
     urdf: Path | None = None
-    cameras: dict[Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")], CameraProfile] = Field(default={})
+    """A URDF or a xacro file."""
+    xacro_arguments: dict[str, bool | int | float | str] = Field(default={})
+    cameras: dict[CameraName, Annotated[CameraProfile, BeforeValidator(lambda keys: keys or {})]] = Field(default={})
     grippers: dict[str, GripperProfile] = Field(default={})
     rate_hz: Positive = 30.0
     servo_lag_s: Annotated[FiniteFloat, Field(ge=0)] = 0.05
+    servo_delay_s: Annotated[FiniteFloat, Field(ge=0, le=1)] = 0.0
+    """How long a target takes to reach the servo."""
     home: dict[str, FiniteFloat] = Field(default={})
     """Where the twin's arms begin, and where bundled policies return to."""
     limits: dict[str, Limits] = Field(default={})
+    joint_offsets: dict[str, FiniteFloat] = Field(default={})
+    """True position = reported position + offset."""
+    joint_origins: dict[str, Pose] = Field(default={})
+    """Replace the origins of these URDF joints."""
     wire: WireProfile = Field(default=WireProfile(), exclude=True)
     """Left out of dumps, which identify the robot in stored results: no world depends on it."""
 
     @model_serializer(mode="wrap")
-    def _without_empty_limits(self, dump: Any) -> dict[str, Any]:
-        return {key: value for key, value in dump(self).items() if key != "limits" or value}
-
-
-class _Matrix(BaseModel):
-    data: list[FiniteFloat]
-
-
-class _CameraInfo(BaseModel):
-    """A `CameraInfo` as `ros2 topic echo` writes it, or a file of camera_calibration."""
-
-    model_config = ConfigDict(populate_by_name=True)
-    width: int = Field(alias="image_width", gt=0, le=MAX_IMAGE_SIDE)
-    height: int = Field(alias="image_height", gt=0, le=MAX_IMAGE_SIDE)
-    k: list[FiniteFloat] | _Matrix = Field(alias="camera_matrix")
-    d: list[FiniteFloat] | _Matrix = Field(default=[], alias="distortion_coefficients")
+    def _without_unused_keys(self, dump: Any) -> dict[str, Any]:
+        return {key: value for key, value in dump(self).items() if key not in DUMPED_IF_SET or value}
 
 
 def profile_path(name: str | Path, folder: Path = Path()) -> Path:
@@ -116,24 +128,31 @@ def read_profile(name: str | Path, extending: tuple[Path, ...] = ()) -> Profile:
     return profile
 
 
+def write_profile(profile: Profile, path: Path, source_path: Path) -> None:
+    """Write it whole, with no `extends`. Its paths are absolute, or relative to the file `source_path`."""
+    moved = _seen_from(path.resolve().parent, profile, source_path.resolve().parent)
+    content = {"format": profile.format} | moved.model_dump(mode="json", exclude_defaults=True)
+    if wire := profile.wire.model_dump(mode="json", exclude_defaults=True):
+        content["wire"] = wire
+    text = yaml.safe_dump(content, sort_keys=False, default_flow_style=None, width=120, allow_unicode=True)
+    write_whole(path, text.encode())
+
+
 def _seen_from(folder: Path, profile: Profile, own_folder: Path) -> Profile:
-    def moved(path: Path) -> Path:
+    def moved(path: Path | None) -> Path | None:
+        if path is None or names_a_package(path):
+            return path
         return Path(os.path.relpath((own_folder / path).resolve(), folder))
 
     cameras = {name: c.model_copy(update={"camera_info": moved(c.camera_info)}) for name, c in profile.cameras.items()}
-    return profile.model_copy(update={"urdf": profile.urdf and moved(profile.urdf), "cameras": cameras})
+    return profile.model_copy(update={"urdf": moved(profile.urdf), "cameras": cameras})
+
+
+def names_a_package(path: Path) -> bool:
+    """Whether it was written as `package://…`."""
+    return path.parts[:1] == ("package:",)
 
 
 def read_camera(path: Path) -> Camera:
-    info = read_yaml(path, _CameraInfo)
-    k, d = (numbers.data if isinstance(numbers, _Matrix) else numbers for numbers in (info.k, info.d))
-    if len(k) != 9 or min(k[0], k[4]) <= 0:
-        raise InputError(f"{path}: the camera matrix needs 9 numbers with positive focal lengths, not {k}.")
-    corner_px = np.hypot(info.width, info.height) / 2
-    radial = sum(factor * (corner_px / k[0]) ** (2 * power) for power, factor in enumerate([*d[:2], *d[4:5]], 1))
-    if abs(radial) > MAX_DISTORTION:
-        raise InputError(
-            f"{path}: its lens distortion moves the corners by {abs(radial) * corner_px:.0f} pixels, and PhysEval "
-            "draws pinhole cameras. Use rectified images, with their camera matrix and no distortion."
-        )
-    return Camera(info.width, info.height, k[0], k[4], k[2], k[5])
+    """The pinhole that this camera's views are rectified to."""
+    return read_lens(path).pinhole

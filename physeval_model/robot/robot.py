@@ -6,25 +6,38 @@ from pathlib import Path
 
 import numpy as np
 from jaxtyping import Float
-from scipy.spatial.transform import Rotation
 
 from physeval_model.errors import InputError
 from physeval_model.geometry.camera import Camera
-from physeval_model.geometry.poses import difference, pose
+from physeval_model.geometry.lens import Lens
+from physeval_model.geometry.poses import difference
+from physeval_model.robot.camera_info import read_lens
+from physeval_model.robot.corrections import correct, rigid
 from physeval_model.robot.gripper import Gripper, find_gripper
 from physeval_model.robot.kinematics import Kinematics
-from physeval_model.robot.profile import DEFAULT_PROFILE, profile_path, read_camera, read_profile
+from physeval_model.robot.profile import DEFAULT_PROFILE, profile_path, read_profile
 from physeval_model.robot.urdf import link_meshes, parse_urdf
-from physeval_model.world import Size
+from physeval_model.world import Size, View
 
 
 @dataclass(frozen=True, eq=False)
 class MountedCamera:
     camera: Camera
+    """The pinhole in which the scene is rebuilt and drawn. It has the real camera's size."""
     link: int
     T_link_optical: Float[np.ndarray, "4 4"]
     fixed: bool
     """Whether no joint moves it."""
+    lens: Lens | None = None
+    """None if the real camera is that pinhole."""
+
+    def rectified(self, view: View) -> View:
+        """A view of the real camera, at any size, as the pinhole sees it."""
+        return self.lens.rectified(view) if self.lens else view
+
+    def distorted(self, view: View) -> View:
+        """A view that was drawn in the pinhole, at any size, as the real camera gives it."""
+        return self.lens.distorted(view) if self.lens else view
 
     def pose(self, Ts_world_link: Float[np.ndarray, "*n link 4 4"]) -> Float[np.ndarray, "*n 4 4"]:
         """`T_world_optical`."""
@@ -34,8 +47,13 @@ class MountedCamera:
 class Robot:
     """Joint arrays follow `joint_names`. The world frame is the URDF's root, with z up."""
 
-    def __init__(self, profile: str | Path = DEFAULT_PROFILE, description: str | None = None) -> None:
-        """Load a bundled profile or a profile file. `description` is URDF text that replaces the profile's URDF."""
+    def __init__(
+        self, profile: str | Path = DEFAULT_PROFILE, description: str | None = None, draft: bool = False
+    ) -> None:
+        """Load a bundled profile or a profile file. `description` is URDF text that replaces the profile's URDF.
+
+        With `draft`, cameras that are not calibrated yet are left out of `cameras`.
+        """
         self.profile_path = profile_path(profile)
         self.profile = read_profile(self.profile_path)
         self.period_s = 1 / self.profile.rate_hz
@@ -46,6 +64,7 @@ class Robot:
         self.urdf = parse_urdf(self.description, "robot_description" if description else str(urdf_path), folders)
         self.name: str = self.urdf.name
         self._check_grippers()
+        correct(self.urdf, self.profile, self.profile_path)
         self.kinematics = Kinematics(self.urdf, self.profile.grippers)
         self.joint_names, self.link_names = self.kinematics.joint_names, self.kinematics.link_names
         self.link_poses = self.kinematics.link_poses
@@ -53,7 +72,9 @@ class Robot:
         self._override_limits()
         self.meshes = tuple(link_meshes(self.urdf.link_map[name]) for name in self.link_names)
         """Each link's visuals, in its own frame."""
-        self.cameras = {name: self._mount(name) for name in self.profile.cameras}
+        self.lenses = {n: read_lens(folder / c.camera_info) for n, c in self.profile.cameras.items() if c.camera_info}
+        """Of each camera that has a camera info, with or without a pose."""
+        self.cameras = {name: mount for name in self.profile.cameras if (mount := self._mount(name, draft))}
         self.grippers = tuple(self._gripper(name) for name in self.profile.grippers)
         rest = np.clip(0.0, self.lower, self.upper)
         rest[self.joint_indices(list(self.profile.home), "The profile's home")] = list(self.profile.home.values())
@@ -157,17 +178,20 @@ class Robot:
         self.max_speed[joint] = min(self.max_speed[joint], self.profile.grippers[name].max_speed_m_s)
         return find_gripper(name, self.kinematics, self.meshes, self.upper[joint])
 
-    def _mount(self, name: str) -> MountedCamera:
+    def _mount(self, name: str, draft: bool) -> MountedCamera | None:
         entry = self.profile.cameras[name]
         if entry.link is not None and entry.link not in self.link_names:
             raise InputError(
                 f"{self.profile_path}: cameras.{name}.link is '{entry.link}', which robot '{self.name}' does not have. "
                 f"Its links: {', '.join(self.link_names)}."
             )
-        link, T = self.link_names.index(entry.link) if entry.link else 0, np.array(entry.T_link_optical)
-        return MountedCamera(
-            read_camera(self.profile_path.parent / entry.camera_info),
-            link,
-            pose(Rotation.from_matrix(T[:3, :3]).as_matrix(), T[:3, 3]),
-            fixed=not self.kinematics.moves[:, link].any(),
-        )
+        if entry.missing:
+            if draft:
+                return None
+            raise InputError(
+                f"{self.profile_path}: cameras.{name} has no {' and no '.join(entry.missing)}. Fill that in, or run "
+                f"`physeval calibrate --profile {self.profile_path.name} --out NEW.yaml START…` and use the new profile."
+            )
+        link, lens = self.link_names.index(entry.link) if entry.link else 0, self.lenses[name]
+        fixed = not self.kinematics.moves[:, link].any()
+        return MountedCamera(lens.pinhole, link, rigid(entry.T_link_optical), fixed, lens if lens.distorts else None)
