@@ -11,6 +11,7 @@ from physeval_model.geometry.cloud import Cloud, build_cloud
 from physeval_model.geometry.fields import Fields, join_fields
 from physeval_model.geometry.threads import in_parallel
 from physeval_model.robot.robot import Robot
+from physeval_model.scene.misfit import check_fit
 from physeval_model.scene.parts import Part, find_parts
 from physeval_model.scene.sighting import Sighting, sight
 from physeval_model.scene.table import Table, find_table
@@ -65,6 +66,7 @@ def reconstruct(robot: Robot, start: Start) -> Scene:
     if all(np.mean(sighting.depth_m > 0) < LEAST_VALID_DEPTH for sighting in seen):
         raise InputError(f"Start {start.name} has no valid depth in any camera.")
     sightings = dict(zip(robot.cameras, seen, strict=True))
+    check_fit(robot, start.name, sightings, Ts_world_link)
     if (table := find_table(seen)) is None:
         labels = {name: np.full(sighting.solid.shape, -1, np.int16) for name, sighting in sightings.items()}
         return Scene(robot, joints, sightings, None, [], labels)
