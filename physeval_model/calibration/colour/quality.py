@@ -1,0 +1,78 @@
+"""How far to trust a fitted camera, and why one is refused."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from physeval_model.calibration.colour.fitting import Fit, share
+from physeval_model.calibration.colour.mechanism import Mechanism
+
+MAX_POSITION_M, MAX_ANGLE_RAD, MAX_FOCAL = 0.02, np.radians(2), 0.05
+MIN_AGREEMENT = 0.4
+"""By chance, a sixth of an outline lies on edges."""
+MIN_OUTLINE = 60
+"""In independent places."""
+MIN_GOOD_CLIPS = 0.7
+
+
+class Quality(NamedTuple):
+    """The errors are expected ones, root mean square."""
+
+    position_m: float
+    angle_rad: float
+    focal: float
+    """As a share of the focal length."""
+    delay_s: float
+    """How far the video lags behind the joints."""
+    agreement: float
+    """The share of the outline that lies on edges, or for a moving camera, of corners that stand still in the world."""
+    fixed: bool
+
+    def __str__(self) -> str:
+        agreeing = "the robot's outline lies on edges" if self.fixed else "the corners followed stand still"
+        lag = f"; the video is {abs(self.delay_s) * 1000:.0f} ms {'behind' if self.delay_s > 0 else 'ahead of'} the joints"
+        return (
+            f"from colour, to about {self.position_m * 1000:.0f} mm and {np.degrees(self.angle_rad):.1f}°; "
+            f"{self.agreement:.0%} of {agreeing}{lag if abs(self.delay_s) > 0.02 else ''}"
+        )
+
+
+def judge(mechanism: Mechanism, fit: Fit) -> Quality | str:
+    """The quality, or the reason to refuse with what to do about it."""
+    fixed, variances = fit.scenery is None, np.diag(fit.covariance)
+    counts = fit.on_edges(mechanism) if fixed else fit.on_trails()
+    position_m, angle_rad, focal = np.sqrt([variances[:3].sum(), variances[3:6].sum(), variances[6]]).tolist()
+    quality = Quality(position_m, angle_rad, focal, fit.guess.delay_s, share(counts), fixed)
+    if quality.agreement < MIN_AGREEMENT or (fixed and counts[1].sum() < MIN_OUTLINE):
+        return unexplained(fixed, quality.agreement)
+    met, all_of_them = counts[:, counts[1] > 0.2 * counts[1].mean()]
+    if (good := np.count_nonzero(met > 0.5 * quality.agreement * all_of_them)) < MIN_GOOD_CLIPS * len(met):
+        return (
+            f"one pose fits only {good} of {len(met)} clips, so the camera seems to have been moved between episodes. "
+            "Calibrate from episodes of one sitting."
+        )
+    if not (position_m < MAX_POSITION_M and angle_rad < MAX_ANGLE_RAD and focal < MAX_FOCAL):
+        remedy = (
+            "the arm moves all over the picture, both near to the camera and far from it"
+            if fixed
+            else "the hand tilts and turns by 30° or more about different axes, over a patterned table"
+        )
+        return (
+            f"the motion fixes it only to {position_m * 1000:.0f} mm, {np.degrees(angle_rad):.1f}° and {focal:.0%} of "
+            f"its focal length. Add recordings in which {remedy}."
+        )
+    return quality
+
+
+def unexplained(fixed: bool, agreement: float) -> str:
+    if fixed:
+        return (
+            f"no fixed camera draws the robot where the video shows it (at best {agreement:.0%} of its outline lies on "
+            "edges). If the camera rides on the robot, give its `link` in the profile. Otherwise check the URDF and the "
+            "joints' order and units, and record the arm moving slowly in full view, with the camera left in one place."
+        )
+    return (
+        f"no camera on its link explains how the picture moves (at best {agreement:.0%} of the corners followed stand "
+        "still). Check its `link` in the profile and the joints' order and units, and record the hand moving slowly "
+        "over a still, patterned scene."
+    )
