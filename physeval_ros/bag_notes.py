@@ -15,7 +15,8 @@ def episode_notes(robot: Robot, options: Options) -> dict[str, str]:
             "T_link_optical": mounted.T_link_optical.tolist(),
             "width": mounted.camera.width,
             "height": mounted.camera.height,
-            **dict(zip(("fx", "fy", "cx", "cy"), map(float, mounted.camera.intrinsics), strict=True)),
+            **dict(zip(("fx", "fy", "cx", "cy"), map(float, robot.lenses[name].raw.intrinsics), strict=True)),
+            **({"distortion_model": lens.model, "d": lens.coefficients} if (lens := mounted.lens) else {}),
         }
         for name, mounted in robot.cameras.items()
     }

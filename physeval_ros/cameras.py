@@ -43,7 +43,7 @@ class CameraPublisher:
             for kind, topic in ((COLOUR, port.color), (DEPTH, port.depth)):
                 self._recorded[Stream(name, kind)] = node.resolve_topic_name(topic)
             publishers = [node.create_publisher(CameraInfo, topic, port.qos) for topic in port.camera_infos]
-            self._infos[name] = publishers, messages.camera_info(robot.cameras[name].camera)
+            self._infos[name] = publishers, messages.camera_info(robot.cameras[name])
         self._drawing = Drawing([name for name, port in wire.cameras.items() if port.depth_encoding == "32FC1"])
         self._messages = ReusedMessages()
 

@@ -11,9 +11,9 @@ from sensor_msgs.msg import CameraInfo
 from std_msgs.msg import String
 
 from physeval_model.errors import InputError
-from physeval_model.geometry.camera import Camera
 from physeval_model.policies.perceive_and_plan import PerceiveAndPlan, Settings
 from physeval_model.policies.policy import Policy
+from physeval_model.robot.camera_info import message_lens
 from physeval_model.robot.profile import DEFAULT_PROFILE, read_profile
 from physeval_model.robot.robot import Robot
 from physeval_model.tasks import read_task
@@ -51,8 +51,8 @@ def hear_robot(client: RobotClient, profile: str) -> Robot:
     robot = Robot(profile, _hear(client, String, ROBOT_DESCRIPTION, LATCHED_QOS).data)
     for name, mounted in robot.cameras.items():
         info = _hear(client, CameraInfo, camera_info_topic(name), FRAMES_QOS)
-        camera = Camera(info.width, info.height, info.k[0], info.k[4], info.k[2], info.k[5])
-        robot.cameras[name] = replace(mounted, camera=camera)
+        lens = message_lens(info, camera_info_topic(name))
+        robot.cameras[name] = replace(mounted, camera=lens.pinhole, lens=lens if lens.distorts else None)
     return robot
 
 

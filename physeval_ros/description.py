@@ -40,6 +40,11 @@ class DescriptionListener:
         if not self._heard and self._published():
             # Falling back on the profile's URDF would quietly run another robot than the user's.
             raise InputError(f"{self.topic} has a publisher, but no latched description came in {PATIENCE_S:g} s.")
+        if not self._heard and required:
+            raise InputError(
+                f"The profile has no `urdf`, and nothing came on {self.topic} in {PATIENCE_S:g} s. Start a "
+                "robot_state_publisher in this ROS domain, set the robot_description parameter, or add `urdf`."
+            )
         self._node.destroy_subscription(self._subscription)
         return self._heard[-1].data if self._heard else None
 

@@ -107,6 +107,8 @@ def _load_robot(options: Options, listener: DescriptionListener | None) -> tuple
     if listener is None:
         return Robot(options.profile, options.robot_description), False
     description = listener.wait(required=read_profile(options.profile).urdf is None)
+    if description is not None and "<" not in description:
+        raise InputError(f"The message on {listener.topic} is neither URDF nor xacro.")
     if description is None:
         return Robot(options.profile), False
     try:

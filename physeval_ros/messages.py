@@ -1,42 +1,18 @@
-"""Messages to commands, and the robot's state to messages."""
+"""The robot's state as messages."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
-from builtin_interfaces.msg import Duration, Time
+from builtin_interfaces.msg import Time
 from sensor_msgs.msg import CameraInfo, JointState
-from std_msgs.msg import Float64MultiArray, Header
+from std_msgs.msg import Header
 
-from physeval_model.geometry.camera import Camera
-from physeval_model.imagination.command import Command, chunk, set_point, trajectory
-from physeval_msgs.msg import ActionChunk
-
-
-def nanoseconds(time: Time | Duration) -> int:
-    return time.sec * 10**9 + time.nanosec
+from physeval_model.geometry.lens import Lens
+from physeval_model.robot.robot import MountedCamera
 
 
 def stamp(time_ns: int) -> Time:
     return Time(sec=time_ns // 10**9, nanosec=time_ns % 10**9)
-
-
-def read_command(message: Any, implied: Sequence[str], delay_s: Callable[[int], float], by_order: bool) -> Command:
-    """In the wire's names and units. Only positions are read, so NaN velocities and efforts do no harm.
-
-    `implied` are the joints of a message that names none. `delay_s` gives the time until a stamp.
-    """
-    if isinstance(message, Float64MultiArray):
-        return set_point(implied, message.data)
-    named = message.name if isinstance(message, JointState) else message.joint_names
-    names = implied if by_order or not named else named
-    if isinstance(message, JointState):
-        return set_point(names, message.position)
-    after_s = delay_s(nanoseconds(message.header.stamp))
-    if isinstance(message, ActionChunk):
-        return chunk(names, message.positions, message.period_s, after_s)
-    times_s = [nanoseconds(point.time_from_start) / 1e9 for point in message.points]
-    return trajectory(names, [point.positions for point in message.points], times_s, after_s)
 
 
 def joint_state(header: Header, names: Sequence[str], positions: np.ndarray, velocities: np.ndarray) -> JointState:
@@ -46,15 +22,15 @@ def joint_state(header: Header, names: Sequence[str], positions: np.ndarray, vel
     )
 
 
-def camera_info(camera: Camera) -> CameraInfo:
-    fx, fy, cx, cy = camera.intrinsics
-    K = np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]])
+def camera_info(mounted: MountedCamera) -> CameraInfo:
+    """K and D describe the images. P is the pinhole that PhysEval itself rectifies them to."""
+    lens = mounted.lens or Lens(mounted.camera)
     return CameraInfo(
-        width=camera.width,
-        height=camera.height,
-        distortion_model="plumb_bob",
-        d=[0.0] * 5,
-        k=K.ravel(),
+        width=lens.raw.width,
+        height=lens.raw.height,
+        distortion_model=lens.model,
+        d=list(lens.coefficients or [0.0] * 5),
+        k=lens.raw.matrix.ravel(),
         r=np.eye(3).ravel(),
-        p=(K @ np.eye(3, 4)).ravel(),
+        p=(mounted.camera.matrix @ np.eye(3, 4)).ravel(),
     )

@@ -21,7 +21,7 @@ class Options:
     record: str = _option("", "A folder that gets one MCAP bag per episode.")
     world: str = _option("imagined", "'imagined' for the world model, or 'twin' for MuJoCo.")
     seed: int = _option(0, "The first episode's seed.")
-    robot_description: str = _option("", "URDF text. It wins over the topic of that name and the profile's file.")
+    robot_description: str = _option("", "URDF or xacro, as text or a file. It wins over the topic and the profile.")
     task: str = _option("", "A bundled task or a task's file, which judges the episode. Default: a bundled start's.")
     clock: str = _option("auto", "'wall', 'lockstep', or 'auto' for the wall clock until the world falls behind it.")
     patience_s: float = _option(2.0, "How long lockstep waits for a policy's answer. With 0, no frame is held back.")

@@ -28,8 +28,12 @@ MAX_RATE_HZ = 1000.0
 
 
 def description_with_cameras(robot: Robot) -> str:
-    """The URDF, with each camera's optical frame that it lacks."""
+    """The URDF, with the profile's joint origins and offsets, and each camera's optical frame that it lacks."""
     root = ElementTree.fromstring(robot.description.strip())
+    if robot.profile.joint_origins or robot.profile.joint_offsets:
+        for joint in root.findall("joint"):
+            joint[:] = [child for child in joint if child.tag != "origin"]
+            _add_origin(joint, robot.urdf.joint_map[joint.get("name")].origin)
     for name, port in Wire(robot).cameras.items():
         if port.frame_id in robot.link_names:
             continue
@@ -38,11 +42,7 @@ def description_with_cameras(robot: Robot) -> str:
         joint = ElementTree.SubElement(root, "joint", name=f"{port.frame_id}_mount", type="fixed")
         ElementTree.SubElement(joint, "parent", link=robot.link_names[mounted.link])
         ElementTree.SubElement(joint, "child", link=port.frame_id)
-        T = mounted.T_link_optical
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # at gimbal lock the angles are not unique, but are right
-            rpy = Rotation.from_matrix(T[:3, :3]).as_euler("xyz")
-        ElementTree.SubElement(joint, "origin", xyz=_text(T[:3, 3]), rpy=_text(rpy))
+        _add_origin(joint, mounted.T_link_optical)
     return ElementTree.tostring(root, encoding="unicode")
 
 
@@ -71,6 +71,13 @@ def state_publisher(node: Node, robot: Robot) -> Iterator[None]:
                 yield
             finally:
                 process.terminate()
+
+
+def _add_origin(joint: ElementTree.Element, T: np.ndarray) -> None:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # at gimbal lock the angles are not unique, but are right
+        rpy = Rotation.from_matrix(T[:3, :3]).as_euler("xyz")
+    ElementTree.SubElement(joint, "origin", xyz=_text(T[:3, 3]), rpy=_text(rpy))
 
 
 def _text(numbers: np.ndarray) -> str:

@@ -41,7 +41,10 @@ def write_run(world: ImaginedWorld, start: Start, targets: Chunk, seed: int, out
     movable = _in_words(labels)
     if labels and not robot.grippers:
         labels, movable = None, "Only the robot can move: it has no gripper."
-    outlined = {name: _outlined(start.views[name], labels[name] if labels else None) for name in robot.cameras}
+    outlined = {
+        name: _outlined(mount.rectified(start.views[name]), labels[name] if labels else None)
+        for name, mount in robot.cameras.items()
+    }
     write_png(out / MOVABLE_FILE, sheet(outlined, {}, TILE_WIDTH, movable))
 
     with Video(out / VIDEO_FILE, robot.profile.rate_hz) as video, (out / JOINTS_FILE).open("w", newline="") as file:

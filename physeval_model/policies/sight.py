@@ -52,7 +52,8 @@ class Seen:
 
 def find(robot: Robot, observation: Observation, camera: str, colour: Colour, view: View | None = None) -> Seen | None:
     """The largest patch of this colour, if there is one. `view` is that camera's, if it has been drawn already."""
-    rgb, depth_m = view or observation.views([camera])[camera]
+    mounted = robot.cameras[camera]
+    rgb, depth_m = mounted.rectified(view or observation.views([camera])[camera])
     # An outline's pixels mix a thing with what is behind it.
     mask = cv2.erode(colour_mask(rgb, colour).view(np.uint8), cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
     count, labels, boxes, _ = cv2.connectedComponentsWithStats(mask)
@@ -60,7 +61,6 @@ def find(robot: Robot, observation: Observation, camera: str, colour: Colour, vi
         return None
     patch = labels == 1 + boxes[1:, cv2.CC_STAT_AREA].argmax()
     near = cv2.dilate(patch.view(np.uint8), np.ones((2 * SURROUNDINGS_PIXELS + 1,) * 2, np.uint8)).view(bool)
-    mounted = robot.cameras[camera]
     points_optical = mounted.camera.resized((depth_m.shape[1], depth_m.shape[0])).unproject(depth_m)
     T_world_optical = mounted.pose(robot.link_poses(observation.joints))
     points, around = (transform(T_world_optical, points_optical[at & (depth_m > 0)]) for at in (patch, near & ~patch))

@@ -1,9 +1,10 @@
 """A camera's calibration file."""
 
 from pathlib import Path
+from typing import Any
 
 import yaml
-from pydantic import BaseModel, ConfigDict, Field, FiniteFloat
+from pydantic import BaseModel, ConfigDict, Field, FiniteFloat, ValidationError
 
 from physeval_model.errors import InputError
 from physeval_model.geometry.camera import Camera
@@ -58,6 +59,20 @@ class CameraInfo(BaseModel):
 
 def read_lens(path: Path) -> Lens:
     return read_yaml(path, CameraInfo).lens(path)
+
+
+def message_lens(message: Any, topic: str) -> Lens:
+    """Of a `CameraInfo` message of ROS 2, or of ROS 1, which has its matrices in upper case."""
+    k, d = (list(map(float, getattr(message, key if hasattr(message, key) else key.upper()))) for key in "kd")
+    try:
+        info = CameraInfo.model_validate(
+            {"width": message.width, "height": message.height, "k": k, "d": d}
+            | {"distortion_model": message.distortion_model}
+        )
+    except ValidationError as error:
+        fault = error.errors()[0]
+        raise InputError(f"{topic}: {fault['loc'][0]}: {fault['msg']}.") from error
+    return info.lens(topic)
 
 
 def camera_text(camera: Camera | Lens) -> str:

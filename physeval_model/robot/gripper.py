@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 
 import numpy as np
 from jaxtyping import Float
@@ -41,7 +42,8 @@ def find_gripper(name: str, kinematics: Kinematics, meshes: Sequence[Sequence[Me
         raise InputError(f"Gripper '{name}' has no finger to draw: no link below its joints has a visual.")
 
     joints = np.zeros((2, len(kinematics.joint_names)))
-    joints[1, joint] = max_opening_m
+    # Only a little open: a hinged finger sets out along y, and then curves away.
+    joints[1, joint] = max_opening_m / 8
     Ts_world_link = kinematics.link_poses(joints)
     shut, wide = (
         [
@@ -51,11 +53,13 @@ def find_gripper(name: str, kinematics: Kinematics, meshes: Sequence[Sequence[Me
         for Ts in invert(Ts_world_link[:, palm, None]) @ Ts_world_link
     )
     travels = [w.mean(axis=0) - s.mean(axis=0) for s, w in zip(shut, wide, strict=True)]
-    y = _nearest_axis(travels[-1] - travels[0] if len(fingers) > 1 else travels[0])
+    y = nearest_axis(
+        max((b - a for a, b in combinations(travels, 2)), key=lambda apart: apart @ apart, default=travels[0])
+    )
     y *= np.sign(y[np.abs(y).argmax()])
     points = np.concatenate(shut)
     middle = (points.min(axis=0) + points.max(axis=0)) / 2
-    z = _nearest_axis(middle - y * (middle @ y))
+    z = nearest_axis(middle - y * (middle @ y))
     z = (z - y * (z @ y)) / np.linalg.norm(np.cross(z, y))
     rotation = np.column_stack([np.cross(y, z), y, z])
     local = points @ rotation
@@ -63,18 +67,14 @@ def find_gripper(name: str, kinematics: Kinematics, meshes: Sequence[Sequence[Me
     origin = np.append((tip.min(axis=0) + tip.max(axis=0))[:2] / 2, tip[:, 2].max())
 
     rigid = (kinematics.moves == kinematics.moves[:, [palm]]).all(axis=0)
-    order = np.argsort([travel @ y for travel in travels])
-    return Gripper(
-        name,
-        joint,
-        palm,
-        tuple(np.flatnonzero(rigid).tolist()),
-        tuple(fingers[i] for i in order),
-        pose(rotation, rotation @ origin),
-    )
+    # A linkage hangs each finger on two hinges. All that goes one way is one finger.
+    along = np.array(travels) @ y
+    sides = along < (along.min() + along.max()) / 2, along >= (along.min() + along.max()) / 2
+    joined = tuple(tuple(link for i in np.flatnonzero(side) for link in fingers[i]) for side in sides if side.any())
+    return Gripper(name, joint, palm, tuple(np.flatnonzero(rigid).tolist()), joined, pose(rotation, rotation @ origin))
 
 
-def _nearest_axis(direction: np.ndarray) -> np.ndarray:
+def nearest_axis(direction: np.ndarray) -> np.ndarray:
     """The unit vector, moved onto an axis of the link when within 20°: meshes are rarely quite symmetric."""
     unit = direction.astype(float) / (np.linalg.norm(direction) + 1e-12)
     return np.round(unit) if np.abs(unit).max() > np.cos(np.radians(20)) else unit

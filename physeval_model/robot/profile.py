@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, model_
 from physeval_model.bundled import SHARE
 from physeval_model.errors import InputError
 from physeval_model.geometry.camera import Camera
+from physeval_model.robot.camera_info import MAX_IMAGE_SIDE as MAX_IMAGE_SIDE
 from physeval_model.robot.camera_info import read_lens
 from physeval_model.robot.camera_info import write_camera as write_camera
 from physeval_model.robot.section import Positive, Section

@@ -13,11 +13,12 @@ from physeval_model.geometry.lens import Lens
 from physeval_model.geometry.poses import difference
 from physeval_model.robot.camera_info import read_lens
 from physeval_model.robot.corrections import correct, rigid
+from physeval_model.robot.description import profile_description
 from physeval_model.robot.gripper import Gripper, find_gripper
 from physeval_model.robot.kinematics import Kinematics
 from physeval_model.robot.profile import DEFAULT_PROFILE, profile_path, read_profile
-from physeval_model.robot.urdf import link_meshes, parse_urdf
-from physeval_model.world import Size, View
+from physeval_model.robot.urdf import link_meshes
+from physeval_model.world import Controls, Size, View
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,13 @@ class MountedCamera:
         """A view that was drawn in the pinhole, at any size, as the real camera gives it."""
         return self.lens.distorted(view) if self.lens else view
 
+    def distorted_controls(self, controls: Controls) -> Controls:
+        """So that they lie on the distorted view."""
+        if self.lens is None:
+            return controls
+        height, width = controls.motion.shape[:2]
+        return Controls(*map(self.lens.to_raw((width, height)).sample, controls))
+
     def pose(self, Ts_world_link: Float[np.ndarray, "*n link 4 4"]) -> Float[np.ndarray, "*n 4 4"]:
         """`T_world_optical`."""
         return Ts_world_link[..., self.link, :, :] @ self.T_link_optical
@@ -50,7 +58,7 @@ class Robot:
     def __init__(
         self, profile: str | Path = DEFAULT_PROFILE, description: str | None = None, draft: bool = False
     ) -> None:
-        """Load a bundled profile or a profile file. `description` is URDF text that replaces the profile's URDF.
+        """Load a bundled profile or a profile file. `description`, URDF or xacro, replaces the profile's.
 
         With `draft`, cameras that are not calibrated yet are left out of `cameras`.
         """
@@ -58,10 +66,9 @@ class Robot:
         self.profile = read_profile(self.profile_path)
         self.period_s = 1 / self.profile.rate_hz
         folder = self.profile_path.parent
-        urdf_path = folder / self.profile.urdf if self.profile.urdf else None
-        self.description = description or self._read(urdf_path)
-        folders = [*([urdf_path.resolve().parent] if urdf_path else []), folder, Path.cwd()]
-        self.urdf = parse_urdf(self.description, "robot_description" if description else str(urdf_path), folders)
+        described = profile_description(self.profile, self.profile_path, description)
+        self.description, self.urdf = described.text, described.parse()
+        """The text is plain URDF. Only the parsed one has the profile's joint origins and offsets."""
         self.name: str = self.urdf.name
         self._check_grippers()
         correct(self.urdf, self.profile, self.profile_path)
@@ -137,19 +144,16 @@ class Robot:
                 break
         return joints
 
-    def _read(self, urdf_path: Path | None) -> str:
-        if urdf_path is None:
-            raise InputError(f"{self.profile_path} has no `urdf`, and no robot_description was given.")
-        try:
-            return urdf_path.read_text("utf-8-sig")
-        except (OSError, UnicodeError) as error:
-            raise InputError(f"Cannot read the URDF that {self.profile_path} names: {error}") from error
-
     def _check_grippers(self) -> None:
         movable = [joint.name for joint in self.urdf.joints if joint.joint_type != "fixed"]
         for name, gripper in self.profile.grippers.items():
             if name in movable and name not in gripper.joints:
                 raise InputError(f"{self.profile_path}: gripper '{name}' has the name of another joint.")
+            if stray := [joint for joint in gripper.closed if joint not in gripper.joints]:
+                raise InputError(
+                    f"{self.profile_path}: grippers.{name}.closed names '{stray[0]}', which is not one of its joints: "
+                    f"{', '.join(gripper.joints)}."
+                )
             for joint, factor in gripper.joints.items():
                 if joint not in movable or factor == 0:
                     raise InputError(
@@ -173,7 +177,7 @@ class Robot:
         if not 0 < self.upper[joint] < np.inf:
             raise InputError(
                 f"{self.profile_path}: the limits of its finger joints do not let gripper '{name}' open to a finite "
-                "width. Check the signs of its factors."
+                "width. Check the signs of its factors, and `closed`."
             )
         self.max_speed[joint] = min(self.max_speed[joint], self.profile.grippers[name].max_speed_m_s)
         return find_gripper(name, self.kinematics, self.meshes, self.upper[joint])
@@ -190,7 +194,7 @@ class Robot:
                 return None
             raise InputError(
                 f"{self.profile_path}: cameras.{name} has no {' and no '.join(entry.missing)}. Fill that in, or run "
-                f"`physeval calibrate --profile {self.profile_path.name} --out NEW.yaml START…` and use the new profile."
+                f"`physeval calibrate --profile {self.profile_path.name} --out NEW.yaml START…` and use that one."
             )
         link, lens = self.link_names.index(entry.link) if entry.link else 0, self.lenses[name]
         fixed = not self.kinematics.moves[:, link].any()

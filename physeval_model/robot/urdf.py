@@ -1,10 +1,8 @@
 """Reading a URDF: its joints through urchin, and its visuals as meshes."""
 
 import io
-import os
 from collections.abc import Sequence
 from pathlib import Path
-from urllib.parse import unquote
 from xml.etree import ElementTree
 
 import fast_simplification
@@ -14,6 +12,7 @@ import urchin
 
 from physeval_model.errors import InputError
 from physeval_model.geometry.mesh import Mesh
+from physeval_model.robot.packages import find_file
 
 MAX_FACES_PER_VISUAL = 4000
 """Finer meshes are simplified: their triangles are smaller than pixels."""
@@ -26,14 +25,12 @@ def parse_urdf(text: str, source: str, folders: Sequence[Path]) -> urchin.URDF:
         root = ElementTree.fromstring(text.strip())
         if root.tag != "robot":
             raise ValueError(f"its root is <{root.tag}>, not <robot>")
-        if any("xacro" in element.tag for element in root.iter()):
-            raise ValueError("it is a xacro file; expand it with `xacro` first")
         root[:] = [child for child in root if child.tag in ("link", "joint", "material")]
         for link in root.findall("link"):
             link[:] = link.findall("visual")
         _inline_materials(root)
         for mesh in root.iter("mesh"):
-            mesh.set("filename", str(find_mesh(mesh.attrib["filename"], folders)))
+            mesh.set("filename", str(find_file(mesh.attrib["filename"], folders, "its mesh")))
         stream = io.BytesIO(ElementTree.tostring(root))
         stream.name = source
         return urchin.URDF.load(stream, lazy_load_meshes=True)
@@ -65,23 +62,6 @@ def skeleton(urdf: urchin.URDF) -> bytes:
         ElementTree.SubElement(element, "origin", xyz=" ".join(map(str, xyz)), rpy=" ".join(map(str, rpy)))
         ElementTree.SubElement(element, "axis", xyz=" ".join(map(str, joint.axis)))
     return ElementTree.tostring(root)
-
-
-def find_mesh(name: str, folders: Sequence[Path]) -> Path:
-    """Resolve a `package://`, `file://` or relative path, given the folders of the URDF and the profile."""
-    if name.startswith("package://"):
-        relative = name.removeprefix("package://")
-        sought = [Path(p, "share", relative) for p in os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep) if p]
-        sought += [Path(p, relative) for p in os.environ.get("ROS_PACKAGE_PATH", "").split(os.pathsep) if p]
-        sought += [above / relative for folder in folders for above in (folder, *folder.parents[:3])]
-        # A package's folder need not bear its name.
-        sought += [folder.parent / relative.partition("/")[2] for folder in folders]
-    else:
-        sought = [folder / unquote(name.removeprefix("file://")) for folder in folders]
-    for path in sought:
-        if path.is_file():
-            return path.resolve()
-    raise InputError(f"its mesh '{name}' was not found. Sought: {', '.join(map(str, dict.fromkeys(sought)))}.")
 
 
 def link_meshes(link: urchin.Link) -> tuple[Mesh, ...]:

@@ -12,7 +12,7 @@ from physeval_model.geometry.camera import Camera
 from physeval_model.geometry.drawing import Canvas, Layer, reciprocal
 from physeval_model.geometry.poses import transform
 from physeval_model.robot.robot import Robot
-from physeval_model.world import Start
+from physeval_model.world import Start, View
 
 MOST_CALIBRATION_ERROR_M = 0.03
 ATTACHED_M = 0.05
@@ -42,7 +42,7 @@ def robot_layer(robot: Robot) -> Layer:
 
 def sight(robot: Robot, start: Start, name: str, Ts_world_link: np.ndarray) -> Sighting:
     camera, T_world_camera = robot.cameras[name].camera, robot.cameras[name].pose(Ts_world_link)
-    rgb, depth_m = _checked_view(start, name, camera)
+    rgb, depth_m = robot.cameras[name].rectified(View(*_checked_view(start, name, camera)))
     smooth_m = _smoothed(depth_m)
     canvas = Canvas.blank(camera, T_world_camera)
     canvas.draw(robot_layer(robot), Ts_world_link, None)

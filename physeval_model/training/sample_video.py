@@ -48,7 +48,7 @@ def sample_video(model: Model, episodes: Sequence[Path]) -> tuple[list[UInt8[np.
         if Ts_world_part is not None:
             poses = robot.link_poses(episode.joints[moment]), Ts_world_part[moment]
             cameras = robot.select_cameras(None, SIZE)
-            rows["recorded"] = {name: painter.view(name, camera, *poses) for name, camera in cameras.items()}
+            rows["recorded"] = {n: robot.cameras[n].distorted(painter.view(n, c, *poses)) for n, c in cameras.items()}
         labelled = ({f"{name}, {kind}": view for name, view in views.items()} for kind, views in rows.items())
         frames.append(np.vstack([sheet(views, {}, SIZE[0]) for views in labelled]))
     return frames, STEPS_A_FRAME * robot.period_s

@@ -24,7 +24,8 @@ class TwinObservation(Observation):
 
     def views(self, cameras: Sequence[str] | None = None, size: Size | None = None) -> dict[str, View]:
         chosen = self._robot.select_cameras(cameras, size)
-        return renderer_for(self._robot).draw(self._layout, self._moment, chosen)
+        drawn = renderer_for(self._robot).draw(self._layout, self._moment, chosen)
+        return {name: self._robot.cameras[name].distorted(view) for name, view in drawn.items()}
 
 
 class TwinWorld(World):

@@ -55,8 +55,12 @@ class Moment(Observation):
 
     def views(self, cameras: Sequence[str] | None = None, size: Size | None = None) -> dict[str, View]:
         chosen, painter = self.stage.scene.robot.select_cameras(cameras, size), self.stage.painter
-        drawn = in_parallel(lambda n: painter.view(n, chosen[n], self.Ts_world_link, self.Ts_world_part), chosen)
-        return dict(zip(chosen, drawn, strict=True))
+
+        def draw(name: str) -> View:
+            view = painter.view(name, chosen[name], self.Ts_world_link, self.Ts_world_part)
+            return self.stage.scene.robot.cameras[name].distorted(view)
+
+        return dict(zip(chosen, in_parallel(draw, chosen), strict=True))
 
     def controls(self, cameras: Sequence[str] | None = None, size: Size | None = None) -> dict[str, Controls]:
         scene, painter = self.stage.scene, self.stage.painter
@@ -65,7 +69,8 @@ class Moment(Observation):
 
         def draw(name: str) -> Controls:
             reference = painter.scenery(name, chosen[name], *self.reference, coloured=False)
-            return draw_controls(scene.robot, name, future, reference, obstacles)
+            controls = draw_controls(scene.robot, name, future, reference, obstacles)
+            return scene.robot.cameras[name].distorted_controls(controls)
 
         return dict(zip(chosen, in_parallel(draw, chosen), strict=True))
 

@@ -84,7 +84,8 @@ class Frame(Observation):
         robot = self.reference.rig.robot
         future = robot.link_poses(self.attempted_joints)
         return {
-            name: self.reference.controls(name, c, future) for name, c in robot.select_cameras(cameras, size).items()
+            name: robot.cameras[name].distorted_controls(self.reference.controls(name, camera, future))
+            for name, camera in robot.select_cameras(cameras, size).items()
         }
 
     def _view(self, name: str, size: Size) -> View:
@@ -97,4 +98,4 @@ class Frame(Observation):
             unchanged = nearest(~grown(~alike(picture, first), 1), size)
             cv2.copyTo(cv2.resize(photograph.rgb, size, interpolation=cv2.INTER_AREA), unchanged.view(np.uint8), rgb)
             np.copyto(depth_m, nearest(photograph.depth_m, size), where=unchanged)
-        return View(rgb, depth_m)
+        return rig.robot.cameras[name].distorted(View(rgb, depth_m))

@@ -46,7 +46,8 @@ class Evidence:
             if (shape := view.depth_m.shape) != view.rgb.shape[:2]:
                 raise InputError(f"Camera '{name}' has colour of shape {view.rgb.shape} but depth of {shape}.")
             camera = robot.select_cameras([name], (shape[1], shape[0]))[name]
-            self._views.append((camera, robot.cameras[name].pose(self.Ts_world_link), view))
+            mount = robot.cameras[name]
+            self._views.append((camera, mount.pose(self.Ts_world_link), mount.rectified(view)))
 
     def everything(self, colour: Colour) -> Points:
         """All surface of this colour."""

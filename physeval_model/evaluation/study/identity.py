@@ -46,7 +46,7 @@ def start_digest(folder: Path) -> str:
 
 def robot_digest(robot: Robot) -> str:
     meshes = hashlib.sha256(b"".join(mesh.vertices.tobytes() for link in robot.meshes for mesh in link)).hexdigest()
-    cameras = [mounted.camera for mounted in robot.cameras.values()]
+    cameras = [mounted.lens or mounted.camera for mounted in robot.cameras.values()]
     return digest(robot.description, robot.profile.model_dump_json(), cameras, meshes)
 
 

@@ -14,7 +14,7 @@ POSITION, COLOUR, AREA = slice(0, 3), slice(3, 6), 6
 
 def small_views(robot: Robot, observation: Observation) -> dict[str, View]:
     return {
-        name: observation.views([name], FIXED_SIZE if mount.fixed else WRIST_SIZE)[name]
+        name: mount.rectified(observation.views([name], FIXED_SIZE if mount.fixed else WRIST_SIZE)[name])
         for name, mount in robot.cameras.items()
     }
 
