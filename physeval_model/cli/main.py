@@ -14,6 +14,7 @@ from physeval_model.cli.compare import compare
 from physeval_model.cli.evaluate import evaluate
 from physeval_model.cli.imagine import imagine
 from physeval_model.cli.info import info
+from physeval_model.cli.practice_cell import practice_cell
 from physeval_model.cli.score_chunks import score_chunks
 from physeval_model.cli.train import train
 from physeval_model.cli.train_judge import train_judge
@@ -37,6 +38,7 @@ def build_app() -> typer.Typer:
     app.command()(bench)
     app.command()(bench_wan)
     app.command()(collect)
+    app.command()(practice_cell)
     app.command()(train)
     app.command()(train_vae)
     app.command()(train_policy)

@@ -16,6 +16,9 @@ RIM_PIECES = 24
 TABLE_TEXTURES = 4
 MAX_THINGS = 16
 MAX_LIGHTS = 2
+LABEL_RGB = 0.92, 0.9, 0.85
+ELL_SHARE = 0.55
+"""The width of each leg of an L, as a share of the whole."""
 UP = np.array([0.0, 0.0, 1.0])
 
 Share = Annotated[FiniteFloat, Field(ge=0, le=1)]
@@ -29,6 +32,8 @@ class Solid(NamedTuple):
     shape: Literal["box", "cylinder", "sphere"]
     half_size_m: Float[np.ndarray, " 3"]
     T_thing_solid: Float[np.ndarray, "4 4"]
+    rgb: Rgb | None = None
+    """Where it differs from the thing's."""
 
 
 class Wall(NamedTuple):
@@ -43,7 +48,10 @@ WALLS = {"plate": Wall(0.005, 0, RIM_PIECES), "bowl": Wall(0.005, 0.35, RIM_PIEC
 class Thing(Section):
     name: str
     """A goal finds a thing by this name, which is that of its colour. More of one colour are `yellow_2` and so on."""
-    shape: Literal["block", "cylinder", "ball", "plate", "bowl", "cup", "mark"]
+    shape: Literal[
+        "block", "cylinder", "ball", "plate", "bowl", "cup", "mark", "brick", "hexagon", "ell", "roll", "carton"
+    ]
+    """A brick is an oblong block, and a carton one with a pale label. A roll is a cylinder that lies along its x."""
     size_m: tuple[Positive, Positive, Positive]
     """Its bounding box. A round thing has its diameter twice."""
     position_m: Vector
@@ -78,16 +86,45 @@ class Thing(Section):
         """Along its own x."""
         return self.size_m[0] > 3 * self.size_m[1]
 
+    @property
+    def is_oblong(self) -> bool:
+        """Whether its outline on the table reaches the corners of its box."""
+        return self.shape in ("block", "brick", "ell", "roll", "carton")
+
     def half_extent_m(self, T_world_thing: np.ndarray, direction: np.ndarray) -> float:
         along, half = direction @ T_world_thing[:3, :3], self.half_size_m
-        if self.shape == "block":
+        if self.shape == "roll":
+            return float(abs(along[0]) * half[0] + np.hypot(*along[1:]) * half[2])
+        if self.shape == "hexagon":
+            return max(float(np.abs(along @ s.T_thing_solid[:3, :3]) @ s.half_size_m) for s in self.solids())
+        if self.is_oblong:
             return float(np.abs(along) @ half)
         return float(half[0] if self.shape == "ball" else np.hypot(*along[:2]) * half[0] + abs(along[2]) * half[2])
 
     def solids(self) -> list[Solid]:
-        if self.shape not in WALLS:
-            shape: Any = {"block": "box", "ball": "sphere"}.get(self.shape, "cylinder")
-            return [Solid(shape, self.half_size_m, np.eye(4))]
+        (x, y, z), half = self.half_size_m, self.half_size_m
+        match self.shape:
+            case "plate" | "bowl" | "cup":
+                return self._vessel()
+            case "hexagon":
+                # Each box is a hair lower than the last, or their tops would flicker through each other.
+                halves = [np.array([x / 2, x * np.sqrt(3) / 2, z - 2e-5 * n]) for n in range(3)]
+                return [Solid("box", h, pose(about_z(n * np.pi / 3), np.zeros(3))) for n, h in enumerate(halves)]
+            case "ell":
+                leg, rest = ELL_SHARE, 1 - ELL_SHARE
+                return [
+                    _box(half * (1, leg, 1), (0, -rest * y, 0)),
+                    _box(half * (leg, rest, 1), (-rest * x, leg * y, 0)),
+                ]
+            case "roll":
+                return [Solid("cylinder", np.array([z, z, x]), pose(np.roll(np.eye(3), 1, axis=0), np.zeros(3)))]
+            case "carton":
+                third = half * (1 / 3, 1, 1)
+                return [_box(third, (side * 2 * x / 3, 0, 0), None if side else LABEL_RGB) for side in (-1, 0, 1)]
+        shape: Any = {"block": "box", "brick": "box", "ball": "sphere"}.get(self.shape, "cylinder")
+        return [Solid(shape, half, np.eye(4))]
+
+    def _vessel(self) -> list[Solid]:
         (radius, _, half_height), (thickness, flare, pieces) = self.half_size_m, self.wall
         floor = pose(np.eye(3), np.array([0, 0, PLATE_FLOOR_M / 2 - half_height]))
         step, half_wall = 2 * np.pi / pieces, half_height - PLATE_FLOOR_M / 2
@@ -100,6 +137,10 @@ class Thing(Section):
             Solid("cylinder", np.array([radius - 2 * inset, radius - 2 * inset, PLATE_FLOOR_M / 2]), floor),
             *(Solid("box", piece, pose(turn @ tilt, turn @ middle)) for turn in turns),
         ]
+
+
+def _box(half_size_m: np.ndarray, middle_m: tuple[float, float, float], rgb: Rgb | None = None) -> Solid:
+    return Solid("box", half_size_m, pose(np.eye(3), np.array(middle_m)), rgb)
 
 
 class Light(Section):

@@ -80,7 +80,7 @@ def _add_thing(spec: mujoco.MjSpec, thing: Thing) -> None:
             density=thing.mass_kg / volume,
             friction=(thing.friction, 0.002, ROLLING_FRICTION_M),
             # Without rolling friction, a cylinder on its side never stops.
-            condim=6 if thing.shape in ("cylinder", "ball") else 3,
+            condim=6 if thing.shape in ("cylinder", "ball", "roll") else 3,
             **CUSHION,
         )
 

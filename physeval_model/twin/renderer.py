@@ -17,7 +17,7 @@ from physeval_model.twin.model import GEOM_TYPES, geom_size
 from physeval_model.twin.opengl import open_context
 from physeval_model.twin.room import TABLE, room_solids
 from physeval_model.twin.simulation import Moments
-from physeval_model.twin.stage import build_stage
+from physeval_model.twin.stage import Finish, build_stage
 from physeval_model.world import View
 
 NEAR_M, FAR_M = 0.01, 12.0
@@ -29,9 +29,9 @@ class Renderer:
     Any thread may draw. They take turns, and none keeps the OpenGL context between calls.
     """
 
-    def __init__(self, robot: Robot) -> None:
+    def __init__(self, robot: Robot, finish: Finish | None = None) -> None:
         self._mounts = robot.cameras
-        self._model, self._links = build_stage(robot)
+        self._model, self._links = build_stage(robot, finish or Finish())
         self._data = mujoco.MjData(self._model)
         mujoco.mj_forward(self._model, self._data)
         # MuJoCo moves each mesh to its centre of mass.
@@ -68,11 +68,15 @@ class Renderer:
         for thing in layout.things:
             T_world_thing = poses.get(thing.name, thing.T_world_thing)
             for solid in thing.solids():
-                self._add(solid, T_world_thing, thing.rgb)
+                self._add(solid, T_world_thing, solid.rgb or thing.rgb)
+        things_end = self._scene.ngeom
         # The slab is a little lower than its textured top, which it would otherwise flicker through.
         self._add(TABLE, pose(np.eye(3), np.array([0, 0, -0.001])), look.table_rgb)
         for index, solid in enumerate(room_solids()):
             self._add(solid, np.eye(4), look.wall_rgb if index else look.floor_rgb)
+        # Decor casts no shadows, which saves filling the shadow map with it.
+        for index in range(things_end, self._scene.ngeom if look.shadows else 0):
+            self._scene.geoms[index].category = mujoco.mjtCatBit.mjCAT_DECOR
 
     def _light(self, look: Look) -> None:
         model, data = self._model, self._data

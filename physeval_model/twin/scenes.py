@@ -32,89 +32,97 @@ class Scene(NamedTuple):
     """What lies in the first thing, once that is placed."""
 
 
-def _thing(rng: Generator, name: str, shape: Any, size_m: Any, rgb: Rgb, density: float = 700) -> Thing:
+def random_thing(rng: Generator, name: str, shape: Any, size_m: Any, rgb: Rgb, density: float = 700) -> Thing:
     width, depth, height = np.round(size_m, 4).tolist()
-    return Thing(
+    thing = Thing(
         name=name,
         shape=shape,
-        size_m=(width, depth if shape == "block" else width, height),
+        size_m=(width, depth, height),
         position_m=(0, 0, height / 2),
         yaw_rad=round(rng.uniform(-np.pi, np.pi), 3),
         rgb=rgb,
         mass_kg=round(density * rng.uniform(0.7, 1.4) * width * depth * height, 4) or 0.001,
         friction=round(rng.uniform(0.4, 0.7), 2),
     )
+    return thing if thing.is_oblong else thing.model_copy(update={"size_m": (width, width, height)})
 
 
-def _rgb(hue_deg: float, saturation: float, value: float) -> Rgb:
+def hsv_rgb(hue_deg: float, saturation: float, value: float) -> Rgb:
     red, green, blue = (round(part, 3) for part in colorsys.hsv_to_rgb(hue_deg / 360 % 1, saturation, value))
     return red, green, blue
 
 
 def _shade(rng: Generator, colour: Colour) -> Rgb:
     value = rng.uniform(0.85, 0.98) if colour == "yellow" else rng.uniform(0.65, 0.92)
-    return _rgb(HUES_DEG[colour] + rng.uniform(-5, 5), rng.uniform(0.72, 0.9), value)
+    return hsv_rgb(HUES_DEG[colour] + rng.uniform(-5, 5), rng.uniform(0.72, 0.9), value)
 
 
 def _red(rng: Generator, shape: str = "block") -> Thing:
-    return _thing(rng, "red", shape, rng.uniform(0.03, 0.05, 3), _shade(rng, "red"))
+    return random_thing(rng, "red", shape, rng.uniform(0.03, 0.05, 3), _shade(rng, "red"))
 
 
 def _place(rng: Generator) -> list[Thing]:
     width = rng.uniform(0.134, 0.16)
-    plate = _thing(rng, "blue", "plate", (width, width, rng.uniform(0.011, 0.016)), _shade(rng, "blue"), density=550)
+    plate = random_thing(
+        rng, "blue", "plate", (width, width, rng.uniform(0.011, 0.016)), _shade(rng, "blue"), density=550
+    )
     return [_red(rng, "cylinder" if rng.random() < 0.35 else "block"), plate]
 
 
 def _stack(rng: Generator) -> list[Thing]:
     size_m = rng.uniform((0.04, 0.04, 0.03), (0.055, 0.055, 0.05))
-    return [_red(rng), _thing(rng, "green", "block", size_m, _shade(rng, "green"))]
+    return [_red(rng), random_thing(rng, "green", "block", size_m, _shade(rng, "green"))]
 
 
 def _push(rng: Generator) -> list[Thing]:
     width = rng.uniform(0.09, 0.11)
-    return [_red(rng), _thing(rng, "yellow", "mark", (width, width, MARK_THICKNESS_M), _shade(rng, "yellow"))]
+    return [_red(rng), random_thing(rng, "yellow", "mark", (width, width, MARK_THICKNESS_M), _shade(rng, "yellow"))]
 
 
 def _distractor(rng: Generator) -> Thing:
-    grey, purple = _rgb(0, 0, rng.choice([0.15, 0.3, 0.95])), _rgb(rng.uniform(275, 310), 0.6, rng.uniform(0.5, 0.8))
+    grey, purple = (
+        hsv_rgb(0, 0, rng.choice([0.15, 0.3, 0.95])),
+        hsv_rgb(rng.uniform(275, 310), 0.6, rng.uniform(0.5, 0.8)),
+    )
     shape = "block" if rng.random() < 0.6 else "cylinder"
-    return _thing(rng, "distractor", shape, rng.uniform(0.025, 0.06, 3), grey if rng.random() < 0.5 else purple)
+    return random_thing(rng, "distractor", shape, rng.uniform(0.025, 0.06, 3), grey if rng.random() < 0.5 else purple)
 
 
 def _bowl(rng: Generator) -> list[Thing]:
     size_m = rng.uniform((0.1, 0.1, 0.04), (0.13, 0.13, 0.055))
-    bowl = _thing(rng, "green", "bowl", size_m, _shade(rng, "green"), density=200)
+    bowl = random_thing(rng, "green", "bowl", size_m, _shade(rng, "green"), density=200)
     return [_red(rng, "cylinder" if rng.random() < 0.35 else "block"), bowl]
 
 
 def _handover(rng: Generator) -> list[Thing]:
     size_m = rng.uniform((0.17, 0.024, 0.026), (0.2, 0.034, 0.034))
-    return [_thing(rng, "red", "block", size_m, _shade(rng, "red"), density=350)]
+    return [random_thing(rng, "red", "block", size_m, _shade(rng, "red"), density=350)]
 
 
 def _bar(rng: Generator) -> list[Thing]:
     size_m = rng.uniform((0.3, 0.026, 0.028), (0.36, 0.038, 0.038))
-    return [_thing(rng, "blue", "block", size_m, _shade(rng, "blue"))]
+    return [random_thing(rng, "blue", "block", size_m, _shade(rng, "blue"))]
 
 
 def _topple(rng: Generator) -> list[Thing]:
     colours: tuple[Colour, ...] = "red", "green"
     return [
-        _thing(rng, c, "block", rng.uniform((0.024, 0.024, 0.085), (0.034, 0.034, 0.115)), _shade(rng, c))
+        random_thing(rng, c, "block", rng.uniform((0.024, 0.024, 0.085), (0.034, 0.034, 0.115)), _shade(rng, c))
         for c in colours
     ]
 
 
 def _pour(rng: Generator) -> list[Thing]:
-    cup = _thing(rng, "red", "cup", rng.uniform((0.055, 0, 0.036), (0.059, 0, 0.044)), _shade(rng, "red"), density=3e2)
+    cup = random_thing(
+        rng, "red", "cup", rng.uniform((0.055, 0, 0.036), (0.059, 0, 0.044)), _shade(rng, "red"), density=3e2
+    )
     size_m = rng.uniform((0.14, 0.14, 0.014), (0.17, 0.17, 0.02))
-    return [cup, _thing(rng, "blue", "plate", size_m, _shade(rng, "blue"), density=450)]
+    return [cup, random_thing(rng, "blue", "plate", size_m, _shade(rng, "blue"), density=450)]
 
 
 def _balls(rng: Generator, cup: Thing, workspace: Workspace) -> list[Thing]:
     """One lies at the far side, since a ball right behind the near wall can be hidden from every camera."""
-    ball = _thing(rng, "yellow", "ball", np.full(3, rng.uniform(0.018, 0.021)), _shade(rng, "yellow"))
+    ball = random_thing(rng, "yellow", "ball", np.full(3, rng.uniform(0.018, 0.021)), _shade(rng, "yellow"))
     width_m, (x, y, _) = ball.size_m[0], cup.position_m
     out_m = rng.uniform(width_m / np.sqrt(3) + 0.0003, cup.half_size_m[0] - cup.wall.thickness_m - width_m / 2 - 0.0006)
     balls, first_rad = [], workspace.sight_rad(np.array((x, y))) + ball.yaw_rad / 10
@@ -156,7 +164,10 @@ def check_grippers(robot: Robot, task: str) -> None:
         )
 
 
-def random_layout(robot: Robot, task: str, joints: np.ndarray, rng: Generator) -> Layout:
+def random_layout(
+    robot: Robot, task: str, joints: np.ndarray, rng: Generator, things: list[Thing] | None = None
+) -> Layout:
+    """`things` stand in for the task's own and its distractor."""
     check_task(task)
     check_grippers(robot, task)
     goal, scene = read_task(task).goal, SCENES[task]
@@ -164,7 +175,7 @@ def random_layout(robot: Robot, task: str, joints: np.ndarray, rng: Generator) -
     grippers = [g for g in robot.grippers if not (isinstance(goal, Held) and goal.by == (g.name,))]
     gripper = grippers[rng.integers(len(grippers))] if grippers else None
     workspace = Workspace(robot, gripper, joints)
-    things = scene.things(rng) + ([_distractor(rng)] if rng.random() < DISTRACTOR_SHARE else [])
+    things = things or scene.things(rng) + ([_distractor(rng)] if rng.random() < DISTRACTOR_SHARE else [])
     for _ in range(TRIES):
         placed = [_placed(thing, workspace, scene.reach_m, rng) for thing in things]
         if isinstance(goal, Held) and len(goal.by) > 1:
@@ -172,10 +183,8 @@ def random_layout(robot: Robot, task: str, joints: np.ndarray, rng: Generator) -
         distance_m = np.linalg.norm(np.subtract(placed[0].position_m, placed[:2][-1].position_m)[:2])
         if not scene.distance_m[0] <= distance_m <= scene.distance_m[1]:
             continue
-        covers = [_cover(thing) for thing in placed]
-        pairs = (pair for both in itertools.combinations(covers, 2) for pair in itertools.product(*both))
-        if all(np.linalg.norm(a - b) >= r + s + GAP_M for (a, r), (b, s) in pairs) and all(
-            workspace.shows(*disc) for cover in covers for disc in cover
+        if all(are_apart(*two) for two in itertools.combinations(placed, 2)) and all(
+            is_shown(thing, workspace) for thing in placed
         ):
             placed += scene.contents(rng, placed[0], workspace)
             return Layout(task=task, gripper=gripper.name if gripper else None, things=tuple(placed), look=_look(rng))
@@ -185,7 +194,16 @@ def random_layout(robot: Robot, task: str, joints: np.ndarray, rng: Generator) -
     )
 
 
-def _moved(thing: Thing, spot: np.ndarray, yaw_rad: float) -> Thing:
+def are_apart(one: Thing, other: Thing) -> bool:
+    pairs = itertools.product(_cover(one), _cover(other))
+    return all(np.linalg.norm(a - b) >= r + s + GAP_M for (a, r), (b, s) in pairs)
+
+
+def is_shown(thing: Thing, workspace: Workspace) -> bool:
+    return all(workspace.shows(*disc) for disc in _cover(thing))
+
+
+def moved(thing: Thing, spot: np.ndarray, yaw_rad: float) -> Thing:
     position_m = (*spot.round(4).tolist(), thing.position_m[2])
     return thing.model_copy(update={"position_m": position_m, "yaw_rad": round(float(yaw_rad), 3)})
 
@@ -194,7 +212,7 @@ def _placed(thing: Thing, workspace: Workspace, reach_m: tuple[float, float], rn
     """A long thing points roughly away from the arm."""
     spot = workspace.sample(rng, reach_m)
     x, y = spot - workspace.base
-    return _moved(thing, spot, np.arctan2(y, x) + rng.uniform(-0.6, 0.3) if thing.is_long else thing.yaw_rad)
+    return moved(thing, spot, np.arctan2(y, x) + rng.uniform(-0.6, 0.3) if thing.is_long else thing.yaw_rad)
 
 
 def _between_arms(thing: Thing, robot: Robot, workspace: Workspace, rng: Generator) -> Thing:
@@ -203,14 +221,14 @@ def _between_arms(thing: Thing, robot: Robot, workspace: Workspace, rng: Generat
     ahead = np.array([-along[1], along[0]])
     ahead *= np.sign(ahead @ (np.cos(workspace.heading_rad), np.sin(workspace.heading_rad)))
     spot = (first + second) / 2 + rng.uniform(0.2, 0.34) * ahead + rng.uniform(-0.03, 0.03) * along
-    return _moved(thing, spot, np.arctan2(along[1], along[0]) + rng.uniform(-0.2, 0.2))
+    return moved(thing, spot, np.arctan2(along[1], along[0]) + rng.uniform(-0.2, 0.2))
 
 
 def _cover(thing: Thing) -> list[tuple[np.ndarray, float]]:
     """Discs on the table, as middle and radius, that cover the thing."""
     middle, (length_m, width_m, _) = np.array(thing.position_m[:2]), thing.half_size_m
     if not thing.is_long:
-        return [(middle, float(np.hypot(length_m, width_m) if thing.shape == "block" else length_m))]
+        return [(middle, float(np.hypot(length_m, width_m) if thing.is_oblong else length_m))]
     offsets_m = np.linspace(width_m - length_m, length_m - width_m, 7)
     return [(middle + offset_m * thing.T_world_thing[:2, 0], 1.5 * width_m) for offset_m in offsets_m]
 
@@ -227,9 +245,9 @@ def _look(rng: Generator) -> Look:
     saturation = rng.uniform(0.02, 0.15) if texture % 2 else rng.uniform(0.2, 0.4)
     return Look(
         table_texture=texture,
-        table_rgb=_rgb(rng.uniform(26, 36), saturation, rng.uniform(0.65, 0.95)),
-        floor_rgb=_rgb(rng.uniform(0, 360), rng.uniform(0, 0.12), rng.uniform(0.3, 0.55)),
-        wall_rgb=_rgb(rng.uniform(0, 360), rng.uniform(0, 0.12), rng.uniform(0.75, 0.95)),
+        table_rgb=hsv_rgb(rng.uniform(26, 36), saturation, rng.uniform(0.65, 0.95)),
+        floor_rgb=hsv_rgb(rng.uniform(0, 360), rng.uniform(0, 0.12), rng.uniform(0.3, 0.55)),
+        wall_rgb=hsv_rgb(rng.uniform(0, 360), rng.uniform(0, 0.12), rng.uniform(0.75, 0.95)),
         ambient=ambient,
         lights=tuple(lights),
     )

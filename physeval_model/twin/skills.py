@@ -34,13 +34,14 @@ def straddle(
     """Lower the open fingers around the thing. Returns the hand's turn, and the height aimed at above the underside."""
     middle = T_world_thing[:3, 3]
     outwards = script.azimuth(middle)
-    if thing.shape == "block":
+    if thing.is_oblong:
         lying = np.flatnonzero(np.abs(T_world_thing[2, :3]) < 0.8)
         longest = lying[thing.half_size_m[lying].argmax()]
         # What is too long for the fingers is taken across, anywhere along it.
         too_long = thing.size_m[longest] > script.widest_m
-        edge = T_world_thing[:3, longest if too_long else np.abs(T_world_thing[2, :3]).argmin()]
-        yaw = nearest_turn(np.arctan2(edge[1], edge[0]), outwards + rng.normal(0, 0.15), np.pi / (2 - too_long))
+        across = too_long or thing.shape != "block"
+        edge = T_world_thing[:3, longest if across else np.abs(T_world_thing[2, :3]).argmin()]
+        yaw = nearest_turn(np.arctan2(edge[1], edge[0]), outwards + rng.normal(0, 0.15), np.pi / (2 - across))
         yaw += rng.normal(0, 0.08)
         if too_long:
             middle = middle + edge * thing.half_size_m[longest] * rng.uniform(-0.9, 0.9)

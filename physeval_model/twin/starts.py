@@ -1,6 +1,7 @@
 """Random starts, photographed in the twin."""
 
 import zlib
+from collections.abc import Callable
 from dataclasses import replace
 from enum import IntEnum
 
@@ -13,7 +14,7 @@ from physeval_model.errors import InputError
 from physeval_model.recordings.start import millimetres
 from physeval_model.robot.robot import Robot
 from physeval_model.tasks import Task, read_task
-from physeval_model.twin.layout import read_layout
+from physeval_model.twin.layout import Layout, read_layout
 from physeval_model.twin.scenes import random_layout
 from physeval_model.twin.world import TwinWorld
 from physeval_model.world import Start, View
@@ -29,6 +30,10 @@ class Stream(IntEnum):
     TRAINING_START = 1
     TRAINING_EPISODE = 2
     TRAINING_ROBOT = 3
+    CELL_RIG = 4
+    CELL_START = 5
+    CELL_EPISODE = 6
+    CELL_CAMERA = 7
 
 
 def generator(stream: Stream, seed: int, *indices: int) -> Generator:
@@ -44,11 +49,16 @@ def make_start(robot: Robot, task: str | Task, seed: int) -> Start:
     return replace(photographed(robot, start), name=f"{name}_{seed}")
 
 
-def random_start(robot: Robot, task: str, rng: Generator) -> Start:
+def random_start(
+    robot: Robot,
+    task: str,
+    rng: Generator,
+    lay_out: Callable[[Robot, str, np.ndarray, Generator], Layout] = random_layout,
+) -> Start:
     """A start that has no views yet. It is enough for the twin, and needs no OpenGL."""
     scatter = HOME_SCATTER / 2 * np.minimum(robot.upper - robot.lower, 2 * np.pi)
     joints = np.clip((robot.home + rng.uniform(-scatter, scatter)).round(4), robot.lower, robot.upper)
-    layout = random_layout(robot, task, joints, rng)
+    layout = lay_out(robot, task, joints, rng)
     return Start(dict(zip(robot.joint_names, joints.tolist(), strict=True)), {}, task, layout.model_dump(mode="json"))
 
 

@@ -106,7 +106,7 @@ def _within_rim_m(thing: Thing, vessel: Thing, poses: Poses) -> float:
 
 def _inside_outline_m(thing: Thing, T_world_thing: np.ndarray, offset: np.ndarray) -> float:
     """How far a horizontal offset from the thing's middle is inside its outline, as seen from above."""
-    if thing.shape != "block":
+    if not thing.is_oblong:
         return float(thing.half_size_m[0] - np.linalg.norm(offset))
     level_axes = np.argsort(np.abs(T_world_thing[2, :3]))[:2]
     return float((thing.half_size_m - np.abs(offset @ T_world_thing[:3, :3]))[level_axes].min())

@@ -1,0 +1,1 @@
+"""The practice cell: a twin that is unlike the one that `mini` was trained in, recorded as hardware would be."""
