@@ -16,6 +16,14 @@ def pytest_collection_modifyitems(config, items):
             item.add_marker(pytest.mark.xdist_group("ros" if file.parts[0] == "ros" else ".".join(file.parts)))
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _own_user_folders(tmp_path_factory):
+    """No test reads or writes the user's checks and tracks."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PHYSEVAL_HOME", str(tmp_path_factory.mktemp("home")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def robot():
     return Robot()

@@ -10,7 +10,8 @@ from physeval_model.evaluation.study.entrants import BUNDLED, find_entrant
 from physeval_model.evaluation.study.evaluate import outcomes
 from physeval_model.evaluation.study.file import PolicyEntry, StudyFile
 from physeval_model.evaluation.study.jobs import Side
-from physeval_model.evaluation.study.plan import TIME_LIMIT_S, Plan
+from physeval_model.evaluation.study.names import TIME_LIMIT_S
+from physeval_model.evaluation.study.plan import Plan
 from physeval_model.evaluation.study.pool import Resources
 from physeval_model.evaluation.study.runner import open_runner
 from physeval_model.imagination.checkpoint import DEFAULT_MODEL, read_card

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.stats import binomtest
 from tqdm import tqdm
 
-from physeval_model.evaluation.pictures import PictureErrors, psnr_db
+from physeval_model.evaluation.pictures import psnrs_db
 from physeval_model.evaluation.trials import Setup, Trial, open_worlds, run_trials
 from physeval_model.processes import in_processes
 from physeval_model.twin.scenes import check_task
@@ -56,9 +56,9 @@ def summarise(trials: Sequence[Trial]) -> dict[str, Any]:
         "clear": {"episodes": int((~close).sum()), "agreement": _share(agrees[~close])},
         "twin_self_agreement": _share(truth == [trial.jittered for trial in trials]),
         "judge_accuracy": _share(truth == [trial.judged_twin for trial in trials]),
-        "psnr_db": _psnrs(pictures),
+        "psnr_db": psnrs_db(pictures),
         "psnr_db_by_camera": {
-            camera: _psnrs([errors for errors in pictures if errors.camera == camera])
+            camera: psnrs_db([errors for errors in pictures if errors.camera == camera])
             for camera in dict.fromkeys(errors.camera for errors in pictures)
         },
     }
@@ -67,10 +67,6 @@ def summarise(trials: Sequence[Trial]) -> dict[str, Any]:
 def _shuffled(trials: Sequence[Trial], episodes: int) -> float | None:
     """A single episode has no other to take actions from."""
     return _share(np.array([trial.truth == trial.shuffled for trial in trials])) if episodes > 1 else None
-
-
-def _psnrs(pictures: Sequence[PictureErrors]) -> dict[str, float | None]:
-    return {name: psnr_db([getattr(errors, name) for errors in pictures]) for name in PictureErrors._fields[1:]}
 
 
 def _share(flags: np.ndarray) -> float | None:

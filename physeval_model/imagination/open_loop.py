@@ -37,15 +37,8 @@ def write_run(world: ImaginedWorld, start: Start, targets: Chunk, seed: int, out
     world.reset([start], [seed])
     for camera in robot.cameras:
         (out / camera).mkdir(parents=True)
-    labels = world.model.codec.movable(robot, start)
-    movable = _in_words(labels)
-    if labels and not robot.grippers:
-        labels, movable = None, "Only the robot can move: it has no gripper."
-    outlined = {
-        name: _outlined(mount.rectified(start.views[name]), labels[name] if labels else None)
-        for name, mount in robot.cameras.items()
-    }
-    write_png(out / MOVABLE_FILE, sheet(outlined, {}, TILE_WIDTH, movable))
+    picture, movable = movable_picture(world, start)
+    write_png(out / MOVABLE_FILE, picture)
 
     with Video(out / VIDEO_FILE, robot.profile.rate_hz) as video, (out / JOINTS_FILE).open("w", newline="") as file:
         table = csv.writer(file)
@@ -56,6 +49,20 @@ def write_run(world: ImaginedWorld, start: Start, targets: Chunk, seed: int, out
             video.add(sheet(views, controls, TILE_WIDTH, f"step {step}, {(step + 1) * robot.period_s:.2f} s"))
             table.writerow([step, *(f"{position:.6f}" for position in moment.joints)])
     return movable
+
+
+def movable_picture(world: ImaginedWorld, start: Start) -> tuple[np.ndarray, str]:
+    """The start with an outline around each part that can move, and the same in words."""
+    robot = world.robot
+    labels = world.model.codec.movable(robot, start)
+    movable = _in_words(labels)
+    if labels and not robot.grippers:
+        labels, movable = None, "Only the robot can move: it has no gripper."
+    outlined = {
+        name: _outlined(mount.rectified(start.views[name]), labels[name] if labels else None)
+        for name, mount in robot.cameras.items()
+    }
+    return sheet(outlined, {}, TILE_WIDTH, movable), movable
 
 
 def _write_images(out: Path, step: int, views: Mapping[str, View], controls: Mapping[str, Controls]) -> None:

@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from physeval_model.errors import InputError
 from physeval_model.evaluation.outcome import Outcome
 from physeval_model.evaluation.report.page import page_html
-from physeval_model.evaluation.statistics.summary import Summary, summarise
+from physeval_model.evaluation.statistics.summary import Grounds, Summary, summarise
 from physeval_model.evaluation.tables import write_outcomes
 from physeval_model.whole_files import whole_file
 
@@ -35,11 +35,12 @@ def write_report(
     instructions: Mapping[str, str],
     imagined: Sequence[Outcome],
     hardware: Sequence[Outcome] = (),
+    grounds: Grounds | None = None,
 ) -> Summary:
     """`about` is shown as it is, at the foot of the page. `instructions` are by task."""
     if not imagined:
         raise InputError(f"Cannot write a report in {folder}: the study has no episodes.")
-    summary = summarise(imagined, hardware)
+    summary = summarise(imagined, hardware, grounds)
     stored = Stored(
         title=title, about=about, instructions=instructions, summary=summary, imagined=imagined, hardware=hardware
     )

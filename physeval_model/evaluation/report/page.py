@@ -11,6 +11,7 @@ from physeval_model.evaluation.report.grids import grids
 from physeval_model.evaluation.report.reasons import Reason, commonest
 from physeval_model.evaluation.report.scatter import scatter_svg
 from physeval_model.evaluation.report.templates import render
+from physeval_model.evaluation.statistics.check_text import tables
 from physeval_model.evaluation.statistics.results import Results
 from physeval_model.evaluation.statistics.summary import Summary
 
@@ -39,6 +40,7 @@ def page_html(
         about=about,
         instructions=instructions,
         summary=summary,
+        check_tables=tables(summary.check) if summary.check else [],
         policies=policies,
         labelled=sum(outcome.judge == "label" for outcome in imagined),
         is_twin=is_twin,

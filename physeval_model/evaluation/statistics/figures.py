@@ -2,11 +2,7 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict
-
-
-class Figures(BaseModel):
-    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+from physeval_model.evaluation.statistics.checks import UNCHECKED, Check, Figures, LeftOut
 
 
 class Estimate(Figures):
@@ -140,6 +136,11 @@ class RateTable(Fidelity):
 
 class Summary(Figures):
     format: Literal[1] = 1
+    trust: str = UNCHECKED
+    """`check` in a few sentences."""
+    check: Check | None = None
+    """The model's last against recordings, with this profile."""
+    left_out: tuple[LeftOut, ...] = ()
     episodes: int
     """Imagined, errors included."""
     errors: int

@@ -1,9 +1,12 @@
 """All the statistics of a study."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from physeval_model.evaluation.outcome import Outcome
 from physeval_model.evaluation.statistics.agreement import fidelity
+from physeval_model.evaluation.statistics.check_text import trust
+from physeval_model.evaluation.statistics.checks import Check, LeftOut
 from physeval_model.evaluation.statistics.figures import Estimate, Summary
 from physeval_model.evaluation.statistics.intervals import bootstrap
 from physeval_model.evaluation.statistics.ranking import rank
@@ -11,15 +14,29 @@ from physeval_model.evaluation.statistics.results import Results, by_start
 from physeval_model.evaluation.statistics.text import as_text
 from physeval_model.evaluation.statistics.wording import counted, listed
 
-__all__ = ["Summary", "as_text", "summarise"]
+__all__ = ["Grounds", "Summary", "as_text", "summarise"]
 
 
-def summarise(imagined: Sequence[Outcome], hardware: Sequence[Outcome] = ()) -> Summary:
+class Grounds(NamedTuple):
+    """What recordings say about the model that a study ran in."""
+
+    check: Check | None = None
+    left_out: Sequence[LeftOut] = ()
+    notes: Sequence[str] = ()
+
+
+def summarise(imagined: Sequence[Outcome], hardware: Sequence[Outcome] = (), grounds: Grounds | None = None) -> Summary:
+    check, left_out, notes = grounds or Grounds()
+    if check and (others := sorted({outcome.task for outcome in imagined} - set(check.tasks))):
+        notes = [*notes, f"The model's check against recordings had no episode of {listed(others)}."]
     predicted, real = Results(imagined), Results(hardware)
     errors = sum(outcome.success is None for outcome in imagined)
     unlabelled = sum(outcome.awaits_label for outcome in imagined)
     invalid = sum(outcome.is_invalid for outcome in imagined)
     return Summary(
+        trust=trust(check),
+        check=check and check.model_copy(update={"replays": []}),
+        left_out=tuple(left_out),
         episodes=len(imagined),
         errors=errors,
         unlabelled=unlabelled,
@@ -27,7 +44,7 @@ def summarise(imagined: Sequence[Outcome], hardware: Sequence[Outcome] = ()) -> 
         overall=rank(predicted, real, predicted.tasks),
         tasks={task: rank(predicted, real, [task]) for task in predicted.tasks},
         fidelity=fidelity(predicted, real),
-        notes=list(_notes(predicted, errors, unlabelled, invalid, hardware)),
+        notes=[*notes, *_notes(predicted, errors, unlabelled, invalid, hardware)],
     )
 
 

@@ -17,7 +17,8 @@ from physeval_model.evaluation.statistics.wording import (
 
 def as_text(summary: Summary) -> str:
     overall = summary.overall
-    parts = [f"Success over {counted(len(summary.tasks), 'task')}, with 95% intervals\n{_standings(overall)}"]
+    parts = ["\n".join([summary.trust, *(summary.check.notes if summary.check else ())])]
+    parts.append(f"Success over {counted(len(summary.tasks), 'task')}, with 95% intervals\n{_standings(overall)}")
     if len(summary.tasks) > 1:
         parts.append(_by_task(summary))
     if summary.fidelity:

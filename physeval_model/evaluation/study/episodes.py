@@ -8,10 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from physeval_model.evaluation.judge import judge
 from physeval_model.evaluation.judges.last_frames import last_frames_folder, write_last_frames
-from physeval_model.evaluation.judges.learned import LearnedJudge
-from physeval_model.evaluation.judges.verdict import Verdict
 from physeval_model.evaluation.outcome import NOT_JUDGED
 from physeval_model.evaluation.report.film import write_film
 from physeval_model.evaluation.study.adapters import RosAdapter, ros_adapter
@@ -20,23 +17,23 @@ from physeval_model.evaluation.study.isolation import PolicyProcess, Stuck
 from physeval_model.evaluation.study.jobs import (
     FRAMES,
     LOG,
+    SETTLING_S,
     VIDEO,
     Address,
     Batch,
+    Demonstration,
     Played,
     Record,
+    Rehearsed,
     Setting,
     Slot,
-    Subject,
 )
 from physeval_model.evaluation.study.nursery import Nursery
 from physeval_model.evaluation.study.sides import Worlds
+from physeval_model.evaluation.study.verdicts import Judges
 from physeval_model.policies.policy import Policy, PolicyError, Replay, Run, play_together
 from physeval_model.robot.robot import Robot
 from physeval_model.world import Chunk, Observation, Size, View, World
-
-SETTLING_S = 0.3
-"""Lets the servos arrive, and what was let go of come to rest."""
 
 
 class Hosted(Policy):
@@ -84,7 +81,7 @@ class Player:
         self._settling_steps = round(SETTLING_S / robot.period_s)
         self._worlds = Worlds(robot, setting, device)
         self._processes: dict[str, PolicyProcess] = {}
-        self._judges: dict[Path, LearnedJudge] = {}
+        self._judges = Judges(robot)
 
     def play(self, batch: Batch) -> Iterator[Played]:
         world, start = self._worlds.open(batch.slots[0].side, batch.start)
@@ -114,6 +111,12 @@ class Player:
                     run.error = error
             yield self._conclude(slots[run], run, world, order.index(run), batch.filmed)
 
+    def rehearse(self, job: Demonstration) -> Rehearsed:
+        # Not above, where it would load diffusers before the nursery is forked.
+        from physeval_model.evaluation.replay.demonstrations import rehearse
+
+        return rehearse(self._worlds.imagined, self._judges, job)
+
     @cached_property
     def _ros(self) -> RosAdapter:
         return ros_adapter()(self._robot, self._setting, self._environment, self._settling_steps)
@@ -126,7 +129,7 @@ class Player:
     def _conclude(self, slot: Slot, run: Run, world: World, index: int, filmed: bool) -> Played:
         last, files, judged = run.observations[-1], {}, None
         views = {} if run.error or slot.side == "jittered" else last.views()
-        verdict = self._verdict(slot.subject, views, last.joints) if views else None
+        verdict = self._judges.verdict(slot.subject, views, last.joints) if views else None
         result = asdict(verdict) if verdict else {"success": None, "reason": str(run.error or NOT_JUDGED)}
         result["judge"] = "learned" if slot.subject.judge else "goal"
         if slot.side in ("twin", "jittered") and not run.error:
@@ -154,10 +157,3 @@ class Player:
         )
         commands = np.reshape(run.commands[:steps], (steps, len(last.joints)))
         return Played(slot.stem, record, commands, np.array([moment.joints for moment in run.observations]), files)
-
-    def _verdict(self, subject: Subject, views: dict[str, View], joints: np.ndarray) -> Verdict | None:
-        if subject.judge is None:
-            return judge(self._robot, subject.task, views, joints) if subject.task.stated_goal else None
-        if subject.judge not in self._judges:
-            self._judges[subject.judge] = LearnedJudge(subject.judge)
-        return self._judges[subject.judge].verdict(views)

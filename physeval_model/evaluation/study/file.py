@@ -96,6 +96,8 @@ class StudyFile(_Conditions):
     """For one answer of a policy."""
     load_timeout_s: Seconds = 300.0
     """For importing a policy, and making its object for an episode; and for a command to become ready."""
+    screen_starts: bool = True
+    """Whether a start is left out when its own successful demonstration fails in imagination."""
     labels: Name | None = None
     hardware: Name | None = None
     """`twin`, or a CSV of trials."""

@@ -2,17 +2,15 @@
 
 import ast
 import functools
-import hashlib
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
+from physeval_model.digests import digest as digest
+from physeval_model.digests import file_digest
 from physeval_model.errors import InputError
 from physeval_model.recordings.start import LAYOUT_FILE
-from physeval_model.robot.robot import Robot
-
-
-def digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()
+from physeval_model.robot.digest import robot_digest as robot_digest
 
 
 def path_digest(path: Path) -> str:
@@ -32,22 +30,12 @@ def _file_digest(path: Path, *_: int) -> str:
     if path.suffix == ".py":
         # Comments and layout change nothing that a policy does.
         return digest(ast.dump(_parsed(path)))
-    checksum = hashlib.sha256()
-    with path.open("rb") as file:
-        while block := file.read(2**20):
-            checksum.update(block)
-    return checksum.hexdigest()
+    return file_digest(path)
 
 
 def start_digest(folder: Path) -> str:
     files = sorted(path for pattern in ("[!.]*.png", "joints.yaml", LAYOUT_FILE) for path in folder.glob(pattern))
     return digest(*((path.name, path_digest(path)) for path in files))
-
-
-def robot_digest(robot: Robot) -> str:
-    meshes = hashlib.sha256(b"".join(mesh.vertices.tobytes() for link in robot.meshes for mesh in link)).hexdigest()
-    cameras = [mounted.lens or mounted.camera for mounted in robot.cameras.values()]
-    return digest(robot.description, robot.profile.model_dump_json(), cameras, meshes)
 
 
 def module_files(root: Path, module: str) -> list[Path]:

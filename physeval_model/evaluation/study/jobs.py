@@ -10,10 +10,12 @@ from pydantic import BaseModel
 from physeval_model.evaluation.outcome import Outcome
 from physeval_model.evaluation.study.entrants import Entrant
 from physeval_model.tasks import Task
-from physeval_model.world import Chunk, Start
+from physeval_model.world import Chunk, Observation, Start
 
 VIDEO, FRAMES, LOG = ".mp4", ".frames", ".log"
 LOOPBACK = "127.0.0.1"
+SETTLING_S = 0.3
+"""Lets the servos arrive, and what was let go of come to rest."""
 
 Side: TypeAlias = Literal["imagined", "twin", "jittered", "rules", "replayed"]
 """`jittered` is the twin with its things moved by 1 mm. `replayed` is the imagined world, given the twin's commands."""
@@ -40,6 +42,10 @@ class Subject:
     """A learned judge."""
     judge_digest: str
     most_steps: int
+
+    @property
+    def is_judged(self) -> bool:
+        return bool(self.judge or self.task.stated_goal)
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +117,29 @@ class Photograph:
     task: str
     seed: int
     folder: Path
+
+
+@dataclass(frozen=True)
+class Demonstration:
+    """A start's own recording, to be replayed."""
+
+    stem: str
+    subject: Subject
+    start: Start
+    commands: Chunk
+    label: bool | None
+    last: Observation | None
+    """Its last frames, where it has no label."""
+
+
+Rehearsal: TypeAlias = Literal["succeeds", "fails", "refused", "unchecked"]
+
+
+@dataclass(frozen=True)
+class Rehearsed:
+    state: Rehearsal
+    reason: str = ""
+    picture: bytes = b""
 
 
 @dataclass(frozen=True)

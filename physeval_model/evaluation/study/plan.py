@@ -3,7 +3,6 @@
 import glob
 import os
 from collections.abc import Iterator
-from dataclasses import replace
 from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
@@ -11,19 +10,18 @@ from pathlib import Path
 from physeval_model.bundled import SHARE
 from physeval_model.errors import InputError
 from physeval_model.evaluation.study.file import StudyFile, TaskEntry
-from physeval_model.evaluation.study.identity import digest, path_digest, robot_digest, start_digest
-from physeval_model.evaluation.study.jobs import Photograph, Setting, Side, Slot, Subject
+from physeval_model.evaluation.study.identity import digest, robot_digest, start_digest
+from physeval_model.evaluation.study.jobs import Photograph, Side, Slot, Subject
+from physeval_model.evaluation.study.names import Names
 from physeval_model.evaluation.study.outside import find_any_entrant
 from physeval_model.evaluation.study.store import file_name
-from physeval_model.imagination.checkpoint import MODELS, model_path
+from physeval_model.imagination.checkpoint import model_path
 from physeval_model.recordings.start import LAYOUT_FILE, STARTS, read_start
-from physeval_model.robot.profile import PROFILES
 from physeval_model.robot.robot import Robot
 from physeval_model.tasks import TASK_NAMES, Task, read_task
 from physeval_model.yaml_files import read_yaml
 
 STUDIES = SHARE / "config" / "studies"
-TIME_LIMIT_S = 30.0
 
 
 def read_study(name: str | Path) -> tuple[StudyFile, Path]:
@@ -36,23 +34,19 @@ def read_study(name: str | Path) -> tuple[StudyFile, Path]:
     return file.model_copy(update={"title": file.title or path.stem}), path.absolute().parent
 
 
-class Plan:
+class Plan(Names):
     def __init__(self, file: StudyFile, folder: Path, out: Path) -> None:
-        self.file, self.folder, self.out = file, folder, out
-        is_bundled = file.profile in [path.stem for path in PROFILES.glob("*.yaml")]
-        self.robot = Robot(file.profile if is_bundled else self.path(file.profile))
-        model = model_path(file.model if file.model in os.listdir(MODELS) else self.path(file.model))
-        self.setting = Setting(
-            self.robot.profile_path, model, path_digest(model), file.timeout_s, file.load_timeout_s, file.sampling_steps
-        )
-        self._robot_digest = robot_digest(self.robot)
+        super().__init__(file, folder)
+        self.out, self.robot, model = out, Robot(self.profile), model_path(self.model)
+        self.setting = self.setting_for(self.robot, model)
+        self.robot_digest = robot_digest(self.robot)
         self.entrants = [find_any_entrant(name, file, folder, self.robot) for name in file.policies]
-        self.subjects = [self._subject(name, entry) for name, entry in file.tasks.items()]
+        self.subjects = [self.subject(name, self.robot) for name in file.tasks]
+        goalless = [subject.task.name for subject in self.subjects if subject.task.stated_goal is None]
+        if goalless and (bundled := [entrant.name for entrant in self.entrants if entrant.is_bundled]):
+            raise InputError(f"Task '{goalless[0]}' states no goal, which the bundled policy '{bundled[0]}' needs.")
         self.photographs: list[Photograph] = []
         self.starts = {s: self._starts(s.task, file.tasks[s.task.name]) for s in self.subjects}
-
-    def path(self, name: str) -> Path:
-        return self.folder / Path(name).expanduser()
 
     def slots(self, side: Side) -> list[Slot]:
         """Start by start, and the tasks in turn, so that a study that is cut short has some of each."""
@@ -64,7 +58,7 @@ class Plan:
         if model and self.file.sampling_steps:
             model = digest(model, self.file.sampling_steps)
         goal = task.stated_goal and task.stated_goal.model_dump_json()
-        shared = digest(version("physeval"), side, model, self._robot_digest, task.name, task.instruction, goal)
+        shared = digest(version("physeval"), side, model, self.robot_digest, task.name, task.instruction, goal)
         for rank, (start, folder) in enumerate(self.starts[subject].items()):
             content = start_digest(folder)
             for repeat in range(self.file.repeats):
@@ -77,25 +71,6 @@ class Plan:
                     stem = f"episodes/{side}/{'/'.join(names)}-{repeat}-{key[:16]}"
                     yield rank, Slot(side, subject, entrant, start, folder, repeat, seed, key, stem)
 
-    def _subject(self, name: str, entry: TaskEntry) -> Subject:
-        if entry.instruction:
-            task = Task(name, entry.instruction, None)
-        else:
-            source = entry.file or name
-            task = replace(read_task(source if source in TASK_NAMES else self.path(source)), name=name)
-        if task.stated_goal is None and (bundled := [entrant.name for entrant in self.entrants if entrant.is_bundled]):
-            raise InputError(f"Task '{name}' states no goal, which the bundled policy '{bundled[0]}' needs.")
-        named = entry.judge or self.file.judge or "goal"
-        judge = None if named == "goal" else self.path(named)
-        if judge is not None and not judge.exists():
-            raise InputError(
-                f"Task '{name}': its judge is neither `goal` nor a learned judge, for there is no {judge}."
-            )
-        limit_s = entry.time_limit_s or self.file.time_limit_s or TIME_LIMIT_S
-        return Subject(
-            task, judge, path_digest(judge) if judge else named, max(1, round(limit_s / self.robot.period_s))
-        )
-
     def _starts(self, task: Task, entry: TaskEntry) -> dict[str, Path]:
         if (given := entry.starts or self.file.starts) is None:
             raise InputError(f"Task '{task.name}' has no `starts`. Give folders, or how many to make in the twin.")
@@ -104,7 +79,7 @@ class Plan:
         if isinstance(given, int):
             from physeval_model.evaluation.trials import SEED_BLOCK
 
-            made, first = self.out / "starts" / self._robot_digest[:8], self.file.seed * SEED_BLOCK
+            made, first = self.out / "starts" / self.robot_digest[:8], self.file.seed * SEED_BLOCK
             starts = {f"{task.name}_{n}": made / f"{task.name}_{self.file.seed}_{n}" for n in range(given)}
             self.photographs += [Photograph(task.name, first + n, folder) for n, folder in enumerate(starts.values())]
             return starts

@@ -1,12 +1,9 @@
 """Runs those episodes of a plan that its folder does not hold yet."""
 
 import contextlib
-import sys
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-
-from tqdm import tqdm
 
 from physeval_model.errors import InputError
 from physeval_model.evaluation.study.entrants import Entrant
@@ -15,7 +12,7 @@ from physeval_model.evaluation.study.plan import Plan
 from physeval_model.evaluation.study.pool import Pool, Resources
 from physeval_model.evaluation.study.servers import Server
 from physeval_model.evaluation.study.store import Store, file_name, locked
-from physeval_model.evaluation.study.turn import Turn
+from physeval_model.evaluation.study.turn import Turn, bar
 from physeval_model.policies.policy import PolicyError
 from physeval_model.world import Start
 
@@ -33,16 +30,16 @@ def open_runner(plan: Plan, resources: Resources) -> Iterator["Runner"]:
 
 class Runner:
     def __init__(self, plan: Plan, pool: Pool) -> None:
-        self._plan, self._pool, self.store = plan, pool, Store(plan.out, plan.robot)
+        self._plan, self.pool, self.store = plan, pool, Store(plan.out, plan.robot)
 
     def make_starts(self) -> None:
         waiting = deque(job for job in self._plan.photographs if not job.folder.is_dir())
-        with _bar("Starts", "start", len(waiting), 0) as bar:
-            for job, event in self._pool.run(lambda: waiting.popleft() if waiting else None):
+        with bar("Starts", "start", len(waiting), 0) as progress:
+            for job, event in self.pool.run(lambda: waiting.popleft() if waiting else None):
                 assert isinstance(job, Photograph)
                 if isinstance(event, Start):
                     self.store.write_start(event, job.folder)
-                    bar.update()
+                    progress.update()
                 elif isinstance(event, Failure) and event.is_lost:
                     waiting.append(job)
                 elif isinstance(event, Failure):
@@ -83,22 +80,17 @@ class Runner:
         def next_batch() -> Batch | None:
             while (batch := turn.next_batch()) and server and len(batch.recorded) < len(batch.slots):
                 try:
-                    return replace(batch, address=server.address(self._pool.host()))
+                    return replace(batch, address=server.address(self.pool.host()))
                 except PolicyError as error:
                     turn.forgo(batch, str(error))
             return batch
 
         title = f"{side.capitalize()}, {soloist.name}" if soloist else side.capitalize()
-        with _bar(title, "episode", total, total - len(turn.due)) as bar:
-            for job, event in self._pool.run(next_batch, ROS_CORES if soloist and soloist.ros else 1):
+        with bar(title, "episode", total, total - len(turn.due)) as progress:
+            for job, event in self.pool.run(next_batch, ROS_CORES if soloist and soloist.ros else 1):
                 assert isinstance(job, Batch)
                 if isinstance(event, Played):
                     turn.keep(event)
                 elif isinstance(event, Failure):
                     turn.recover(job, event)
-                bar.update(total - len(turn.due) - bar.n)
-
-
-def _bar(title: str, unit: str, total: int, done: int) -> tqdm:
-    seconds = 0.2 if sys.stderr.isatty() else 10
-    return tqdm(desc=title, total=total, initial=done, unit=unit, mininterval=seconds, disable=not total)
+                progress.update(total - len(turn.due) - progress.n)

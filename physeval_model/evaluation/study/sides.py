@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -10,6 +11,9 @@ from physeval_model.evaluation.study.identity import digest, path_digest
 from physeval_model.evaluation.study.jobs import Setting, Side
 from physeval_model.robot.robot import Robot
 from physeval_model.world import Start, World
+
+if TYPE_CHECKING:
+    from physeval_model.imagination.world import ImaginedWorld
 
 PASS_TOKENS = {"cpu": 96, "cuda": 768}
 """As many as cost little more than one does."""
@@ -25,7 +29,7 @@ class Worlds:
             from physeval_model.twin.world import TwinWorld
 
             return TwinWorld(self._robot), jittered(start) if side == "jittered" else start
-        return self._rules if side == "rules" else self._imagined, replace(start, layout=None)
+        return self._rules if side == "rules" else self.imagined, replace(start, layout=None)
 
     @cached_property
     def _rules(self) -> World:
@@ -34,7 +38,7 @@ class Worlds:
         return RulesWorld(self._robot)
 
     @cached_property
-    def _imagined(self) -> World:
+    def imagined(self) -> "ImaginedWorld":
         from physeval_model.imagination.world import ImaginedWorld
 
         model, steps = self._setting.model, self._setting.sampling_steps

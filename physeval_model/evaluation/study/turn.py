@@ -115,3 +115,8 @@ def _error(slot: Slot, reason: str) -> Record:
 
 def say(words: str) -> None:
     tqdm.write(words, file=sys.stderr)
+
+
+def bar(title: str, unit: str, total: int, done: int) -> tqdm:
+    seconds = 0.2 if sys.stderr.isatty() else 10
+    return tqdm(desc=title, total=total, initial=done, unit=unit, mininterval=seconds, disable=not total)

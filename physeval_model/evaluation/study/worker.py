@@ -17,14 +17,14 @@ from physeval_model.errors import InputError
 from physeval_model.evaluation.study.episodes import Player
 from physeval_model.evaluation.study.hosting import Host
 from physeval_model.evaluation.study.isolation import ending
-from physeval_model.evaluation.study.jobs import Batch, Failure, Photograph, Played, Setting
+from physeval_model.evaluation.study.jobs import Batch, Demonstration, Failure, Photograph, Played, Rehearsed, Setting
 from physeval_model.evaluation.study.nursery import Nursery
 from physeval_model.processes import ONE_THREAD
 from physeval_model.robot.robot import Robot
 from physeval_model.world import Start
 
-Job: TypeAlias = Batch | Photograph
-Event: TypeAlias = Played | Start | Failure
+Job: TypeAlias = Batch | Photograph | Demonstration
+Event: TypeAlias = Played | Start | Rehearsed | Failure
 GPUS = "CUDA_VISIBLE_DEVICES"
 
 
@@ -120,6 +120,8 @@ def _events(job: Job, robot: Robot, player: Player) -> Iterator[Event]:
     try:
         if isinstance(job, Batch):
             yield from player.play(job)
+        elif isinstance(job, Demonstration):
+            yield player.rehearse(job)
         else:
             from physeval_model.twin.starts import make_start
 
