@@ -9,10 +9,11 @@ from std_msgs.msg import Header
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from physeval_model.errors import InputError
-from physeval_model.imagination.scheduler import Span
 from physeval_model.robot.robot import Robot
+from physeval_model.robot.scheduler import Span
+from physeval_model.robot.wire_topics import nanoseconds
 from physeval_ros.goals import End, Goal, GripperGoal, TrajectoryGoal
-from physeval_ros.messages import nanoseconds, stamp
+from physeval_ros.messages import stamp
 from physeval_ros.moment import Moment
 from physeval_ros.wire import CommandPort
 

@@ -12,8 +12,8 @@ from rclpy.node import Node
 from rclpy.task import Future
 
 from physeval_model.errors import InputError
-from physeval_model.imagination.scheduler import Span
 from physeval_model.robot.robot import Robot
+from physeval_model.robot.scheduler import Span
 from physeval_ros.action_messages import GripperRequest, TrajectoryRequest
 from physeval_ros.goals import End, Goal
 from physeval_ros.listener import CommandListener

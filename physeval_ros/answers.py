@@ -3,7 +3,7 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from physeval_model.imagination.scheduler import MAX_PAUSE_S
+from physeval_model.robot.scheduler import MAX_PAUSE_S
 
 
 @dataclass

@@ -16,9 +16,9 @@ from rclpy.signals import SignalHandlerOptions
 from sensor_msgs.msg import Image, JointState
 
 from physeval_model.recordings.image_messages import read_depth_m, read_rgb
+from physeval_model.robot.wire_topics import nanoseconds
 from physeval_msgs.msg import ActionChunk
 from physeval_msgs.srv import Reset
-from physeval_ros.messages import nanoseconds
 from physeval_ros.topics import ACTION_CHUNK, CHUNKS_QOS, COLOUR, DEPTH, FRAMES_QOS, JOINT_STATES, RESET, Stream
 
 TIMEOUT_S = 180.0

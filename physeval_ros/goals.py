@@ -9,7 +9,7 @@ from enum import Enum
 import numpy as np
 from jaxtyping import Float
 
-from physeval_model.imagination.scheduler import Span
+from physeval_model.robot.scheduler import Span
 from physeval_ros.moment import Moment
 
 STOPPED = 0.01

@@ -4,7 +4,6 @@ import re
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -15,12 +14,12 @@ from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
 
 from physeval_model.errors import InputError
-from physeval_model.imagination.scheduler import Scheduler, Span
+from physeval_model.robot.command_messages import read_command
 from physeval_model.robot.robot import Robot
+from physeval_model.robot.scheduler import Scheduler, Span
 from physeval_model.world import Chunk
 from physeval_msgs.msg import ActionChunk
 from physeval_ros.bag import Bag
-from physeval_ros.messages import read_command
 from physeval_ros.timekeeper import Timekeeper
 from physeval_ros.wire import CommandPort, Wire
 
@@ -74,9 +73,7 @@ class CommandListener:
         if bag := self.bag:
             bag.write(topic, message, clock.now_ns())
         try:
-            command = read_command(message, port.joints.names if port.ordered else (), clock.delay_s, port.by_order)
-            joints, positions = port.joints.select(command.joint_names).to_robot(command.positions)
-            command = replace(command, joint_names=[self._robot.joint_names[j] for j in joints], positions=positions)
+            command = read_command(self._robot, port, message, clock.delay_s)
             with self._lock:
                 span = self.scheduler.submit(command, clock.scheduler_s())
         except InputError as error:
@@ -85,7 +82,7 @@ class CommandListener:
         self.accepted += 1
         self.on_queued(span)
         length = span.due[-1] - span.begin + command.delay_s / self._robot.period_s
-        self._keeper.heard((topic, frozenset(joints)), length, self.scheduler.lag_s)
+        self._keeper.heard((topic, frozenset(span.joints)), length, self.scheduler.lag_s)
         return span
 
     def refuse(self, topic: str, error: InputError) -> None:

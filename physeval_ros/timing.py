@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Hashable
 from dataclasses import dataclass
 
-from physeval_model.imagination.scheduler import MAX_PAUSE_S
+from physeval_model.robot.scheduler import MAX_PAUSE_S
 
 LEAST_TOLERANCE_S, TOLERANCE = 0.5, 0.1
 """An episode may lose this long, or this share of the time since its first command."""

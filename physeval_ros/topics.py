@@ -4,14 +4,16 @@ from typing import NamedTuple
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
+from physeval_model.robot import wire_topics
+
 ACTION_CHUNK = "action_chunk"
 JOINT_STATES, ROBOT_DESCRIPTION, RESET = "joint_states", "robot_description", "reset"
-JOINT_TARGETS, URDF_JOINT_STATES, TF_DESCRIPTION = "joint_targets", "urdf_joint_states", "tf_description"
+JOINT_TARGETS, URDF_JOINT_STATES, TF_DESCRIPTION = wire_topics.JOINT_TARGETS, "urdf_joint_states", "tf_description"
 PAUSE, STEP, EPISODE_EVENTS = "pause", "step", "episode_events"
 CLOCK, DIAGNOSTICS = "/clock", "/diagnostics"
 """Absolute, because ROS's own tools look nowhere else."""
 
-COLOUR, DEPTH = "color", "aligned_depth_to_color"
+COLOUR, DEPTH = wire_topics.COLOUR, wire_topics.DEPTH
 MOTION, ROBOT_TO_SCENE, SCENE_TO_GRIPPER = "motion", "robot_to_scene", "scene_to_gripper"
 VIEWS, CONTROLS = (COLOUR, DEPTH), (MOTION, ROBOT_TO_SCENE, SCENE_TO_GRIPPER)
 
@@ -33,7 +35,7 @@ class Stream(NamedTuple):
 
     @property
     def topic(self) -> str:
-        return f"camera/{self.camera}/{self.kind}/image_raw"
+        return wire_topics.image_topic(self.camera, self.kind)
 
 
 def camera_info_topic(camera: str) -> str:

@@ -8,8 +8,8 @@ from collections.abc import Callable
 import numpy as np
 from rclpy.node import Node
 
-from physeval_model.imagination.scheduler import Scheduler
 from physeval_model.robot.robot import Robot
+from physeval_model.robot.scheduler import Scheduler
 from physeval_model.world import Observation, Start, World
 from physeval_ros.actions import Actions
 from physeval_ros.bag import Bag

@@ -1,16 +1,17 @@
 """The robot as it appears on ROS: its profile's `wire`, checked against it and with every default filled in."""
 
-import posixpath
 from dataclasses import dataclass, field
 
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from physeval_model.errors import InputError
+from physeval_model.robot.command_messages import CommandForm, action_form, topic_form
 from physeval_model.robot.conventions import JointMap, joint_map
 from physeval_model.robot.robot import Robot
 from physeval_model.robot.wire_profile import Action, CameraTopics, CommandTopic, Qos, StateTopic
+from physeval_model.robot.wire_topics import camera_topics, info_beside
 from physeval_ros import topics
-from physeval_ros.topics import CHUNKS_QOS, COLOUR, CONTROLS, DEPTH, FRAMES_QOS, STREAMS_QOS, Stream, optical_frame
+from physeval_ros.topics import CHUNKS_QOS, CONTROLS, FRAMES_QOS, STREAMS_QOS, Stream, optical_frame
 
 OWN_TOPICS = (
     *(topics.JOINT_TARGETS, topics.URDF_JOINT_STATES, topics.ROBOT_DESCRIPTION, topics.TF_DESCRIPTION),
@@ -27,14 +28,9 @@ class StatePort:
 
 
 @dataclass(frozen=True)
-class CommandPort:
+class CommandPort(CommandForm):
     """A topic or an action."""
 
-    type: str
-    joints: JointMap
-    ordered: bool
-    """Whether a message that names no joint means all of these, in order."""
-    by_order: bool = False
     qos: QoSProfile = field(default_factory=lambda: STREAMS_QOS)
     allow_stalling: bool = True
 
@@ -58,7 +54,7 @@ class CameraPort:
     @property
     def camera_infos(self) -> tuple[str, ...]:
         """The second is where viewers of the depth image look."""
-        return tuple(dict.fromkeys([self.camera_info, _info_beside(self.depth)]))
+        return tuple(dict.fromkeys([self.camera_info, info_beside(self.depth)]))
 
 
 class Wire:
@@ -82,20 +78,11 @@ class Wire:
         return StatePort(joints, per_frame, _qos(FRAMES_QOS, entry.qos))
 
     def _command(self, topic: str, entry: CommandTopic) -> CommandPort:
-        joints = joint_map(self._robot, entry.joints, f"wire.commands.{topic}.joints")
-        by_order = entry.match == "order" or entry.type == "Float64MultiArray"
         qos = _qos(CHUNKS_QOS if entry.type == "ActionChunk" else STREAMS_QOS, entry.qos)
-        return CommandPort(entry.type, joints, by_order or entry.joints is not None, by_order, qos)
+        return CommandPort(**vars(topic_form(self._robot, topic, entry)), qos=qos)
 
     def _action(self, name: str, entry: Action) -> CommandPort:
-        names, is_gripper = entry.joints, entry.type == "GripperCommand"
-        if is_gripper:
-            names = names or {gripper: gripper for gripper in self._robot.profile.grippers}
-            if len(names) != 1:
-                choices = ", ".join(self._robot.profile.grippers or self._robot.joint_names)
-                raise self._error(f"actions.{name}.joints must name one joint, such as one of {choices}.")
-        joints = joint_map(self._robot, names, f"wire.actions.{name}.joints")
-        return CommandPort(entry.type, joints, is_gripper, allow_stalling=entry.allow_stalling)
+        return CommandPort(**vars(action_form(self._robot, name, entry)), allow_stalling=entry.allow_stalling)
 
     def _camera(self, name: str, entry: CameraTopics) -> CameraPort:
         rate_hz = self._robot.profile.rate_hz
@@ -105,8 +92,8 @@ class Wire:
             raise self._error(
                 f"cameras.{name}.rate_hz is {entry.rate_hz:g}. It must divide the profile's rate_hz: {choices} …"
             )
-        color, depth = entry.color or Stream(name, COLOUR).topic, entry.depth or Stream(name, DEPTH).topic
-        info, frame_id = entry.camera_info or _info_beside(color), entry.frame_id or optical_frame(name)
+        color, depth, info = camera_topics(self._robot.profile.wire, name)
+        frame_id = entry.frame_id or optical_frame(name)
         encodings = entry.color_encoding, entry.depth_encoding
         return CameraPort(color, depth, info, frame_id, *encodings, round(every), _qos(FRAMES_QOS, entry.qos))
 
@@ -124,10 +111,6 @@ class Wire:
 
     def _error(self, text: str) -> InputError:
         return InputError(f"{self._robot.profile_path}: wire.{text}")
-
-
-def _info_beside(image_topic: str) -> str:
-    return posixpath.join(posixpath.dirname(image_topic), "camera_info")
 
 
 def _qos(default: QoSProfile, given: Qos) -> QoSProfile:

@@ -7,10 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from physeval_model.errors import InputError
-from physeval_model.evaluation.columns import PERCENT, Row, read_rows
 from physeval_model.evaluation.statistics.rate_table import Rate, Scores
 from physeval_model.evaluation.statistics.wording import counted
 from physeval_model.table_files import plain, read_number
+from physeval_model.table_rows import PERCENT, Row, read_rows
 
 MOST_POLICIES = 1000
 """On one task, since every pair is compared."""

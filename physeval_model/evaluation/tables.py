@@ -6,19 +6,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from physeval_model.errors import InputError
-from physeval_model.evaluation.columns import Row, escaped, read_rows
 from physeval_model.evaluation.outcome import Outcome
 from physeval_model.table_files import read_number
+from physeval_model.table_rows import Row, escaped, read_rows
 
 COLUMNS = ("task", "policy", "start", "repeat", "success", "score", "reason", "judge", "seed", "steps", "video")
-VERDICTS = {
-    **dict.fromkeys(["yes", "y", "true", "t", "success", "successful", "succeeded", "pass", "passed", "ok", "✓"], True),
-    **dict.fromkeys(["no", "n", "false", "f", "failure", "unsuccessful", "failed", "fail", "✗"], False),
-    # Spreadsheets save TRUE and FALSE in their own language.
-    **dict.fromkeys(["wahr", "vrai", "verdadero"], True),
-    **dict.fromkeys(["falsch", "faux", "falso"], False),
-    "error": None,
-}
 
 
 def read_labels(path: Path) -> list[Outcome]:
@@ -43,7 +35,7 @@ def read_labels(path: Path) -> list[Outcome]:
                 policy=policy,
                 start=start,
                 repeat=repeat,
-                success=_success(row),
+                success=row.success(),
                 score=_score(row),
                 reason=row.text("reason"),
                 judge="label",
@@ -64,15 +56,6 @@ def _cell(value: str | float | None) -> str | float | None:
     if isinstance(value, bool):
         return "yes" if value else "no"
     return escaped(value) if isinstance(value, str) else value
-
-
-def _success(row: Row) -> bool | None:
-    word = row.cells["success"].casefold()
-    if row.blank("success") or word in VERDICTS:
-        return VERDICTS.get(word)
-    if (value := read_number(word)) not in (0, 1):
-        raise row.fault("success", "which needs yes or no, true or false, 1 or 0, success or failure, or nothing")
-    return value == 1
 
 
 def _score(row: Row) -> float | None:

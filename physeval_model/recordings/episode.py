@@ -32,6 +32,8 @@ class EpisodeInfo(BaseModel):
     """The folder of its videos, relative to the episode's folder. Only a recording has any."""
     held_out: bool = False
     """Whether it is kept from training, for validation."""
+    uncommanded: list[str] = []
+    """Joints whose commands were not recorded. The next moment's positions stand for them."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
-"""What an episode's cameras recorded: a folder with `NAME.mkv` and, for a depth camera, `NAME.depth.mkv`."""
+"""What an episode's cameras recorded: a folder with `NAME.mkv` and, for a depth camera, `NAME.depth.nut`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from fractions import Fraction
 from itertools import repeat
@@ -8,18 +8,24 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import av
+import cv2
 import numpy as np
-from jaxtyping import Float, UInt8
+from jaxtyping import Float, UInt8, UInt16
 
 from physeval_model.errors import InputError
 from physeval_model.recordings.start import millimetres
+from physeval_model.world import Size
 
-COLOUR, DEPTH = ".mkv", ".depth.mkv"
+COLOUR, DEPTH = ".mkv", ".depth.nut"
 TICK_S = Fraction(1, 1000)
 LOSSLESS = {
     COLOUR: ("libx264rgb", "rgb24", {"qp": "0", "preset": "ultrafast", "g": "30"}),
-    DEPTH: ("ffv1", "gray16le", {}),
+    # Four times as quick as FFV1, at twice the size. Matroska has no name for it.
+    DEPTH: ("ffvhuff", "gray16le", {}),
 }
+BGR_TAG = "RED_AND_BLUE_SWAPPED"
+"""On a video whose packets were copied from a recorder that swapped them."""
+JPEG_FLAGS = {"rgb24": cv2.IMREAD_COLOR_RGB, "gray": cv2.IMREAD_REDUCED_GRAYSCALE_4}
 
 
 class Frame(NamedTuple):
@@ -32,48 +38,107 @@ class Frame(NamedTuple):
 
 
 class FootageWriter(ExitStack):
-    def __init__(self, folder: Path) -> None:
+    """A camera's frames come in order and in one form, and either all or none have depth."""
+
+    def __init__(self, folder: Path, bgr: bool = False) -> None:
         super().__init__()
         folder.mkdir(parents=True, exist_ok=True)
-        self._folder, self._streams = folder, dict[str, Any]()
+        self._folder, self._bgr, self._streams = folder, bgr, dict[str, Any]()
 
     def add(self, camera: str, frame: Frame) -> None:
-        """A camera's frames come in order, and either all or none have depth."""
-        self._add(camera, COLOUR, frame.stamp_s, frame.rgb)
+        self._encode(camera, COLOUR, frame.stamp_s, frame.rgb)
         if frame.depth_m is not None:
-            self._add(camera, DEPTH, frame.stamp_s, millimetres(frame.depth_m))
+            self.add_depth(camera, frame.stamp_s, millimetres(frame.depth_m))
 
-    def _add(self, camera: str, suffix: str, stamp_s: float, image: np.ndarray) -> None:
-        codec, pixels, options = LOSSLESS[suffix]
-        if (stream := self._streams.get(camera + suffix)) is None:
-            container = self.enter_context(av.open(str(self._folder / (camera + suffix)), "w"))
-            stream = self._streams[camera + suffix] = container.add_stream(codec, options=options)
-            stream.pix_fmt, (stream.height, stream.width) = pixels, image.shape[:2]
-            stream.time_base = stream.codec_context.time_base = TICK_S
-            self.callback(lambda: container.mux(stream.encode()))
-        picture = av.VideoFrame.from_ndarray(image, format=pixels)
+    def add_depth(self, camera: str, stamp_s: float, depth_mm: UInt16[np.ndarray, "height width"]) -> None:
+        self._encode(camera, DEPTH, stamp_s, depth_mm)
+
+    def add_jpeg(self, camera: str, stamp_s: float, jpeg: bytes, size: Size) -> None:
+        packet = av.Packet(jpeg)
+        packet.is_keyframe = True
+        _mux(self._stream(camera + COLOUR, size, "mjpeg", "yuvj420p", {}), packet, stamp_s, stamp_s)
+
+    def add_packets(self, camera: str, source: Any, packets: Iterable[tuple[av.Packet, float, float]]) -> None:
+        """All of a camera's video, copied from another. Each packet comes with when it is shown and decoded."""
+        stream = self._open(camera + COLOUR).add_stream_from_template(source, opaque=True)
+        for timed in packets:
+            _mux(stream, *timed)
+
+    def _encode(self, camera: str, suffix: str, stamp_s: float, image: np.ndarray) -> None:
+        stream = self._stream(camera + suffix, (image.shape[1], image.shape[0]), *LOSSLESS[suffix])
+        picture = av.VideoFrame.from_ndarray(image, format=LOSSLESS[suffix][1])
         picture.pts, picture.time_base = round(stamp_s / TICK_S), TICK_S
         stream.container.mux(stream.encode(picture))
+
+    def _stream(self, name: str, size: Size, codec: str, pixels: str, options: dict[str, str]) -> Any:
+        if name not in self._streams:
+            container = self._open(name)
+            stream = self._streams[name] = container.add_stream(codec, options=options)
+            context = stream.codec_context
+            context.pix_fmt, (context.width, context.height), context.thread_count = pixels, size, 1
+            stream.time_base = context.time_base = TICK_S
+            self.callback(lambda: container.mux(stream.encode()))
+        return self._streams[name]
+
+    def _open(self, name: str) -> Any:
+        container = self.enter_context(av.open(str((self._folder / name).absolute()), "w"))
+        if self._bgr and name.endswith(COLOUR):
+            container.metadata[BGR_TAG] = "1"
+        return container
+
+
+def _mux(stream: Any, packet: av.Packet, shown_s: float, decoded_s: float) -> None:
+    packet.stream, packet.time_base, packet.duration = stream, TICK_S, 0
+    packet.pts, packet.dts = round(shown_s / TICK_S), round(decoded_s / TICK_S)
+    stream.container.mux(packet)
 
 
 def filmed_cameras(folder: Path) -> dict[str, bool]:
     """Each camera, with whether it has depth."""
-    names = sorted(path.stem for path in folder.glob(f"*{COLOUR}") if not path.name.endswith(DEPTH))
-    return {name: (folder / (name + DEPTH)).exists() for name in names}
+    names = sorted(path.stem for path in folder.glob(f"*{COLOUR}") if "." not in path.stem)
+    return {name: _depth_path(folder, name) is not None for name in names}
 
 
-def read_frames(folder: Path, camera: str, depth: bool = True) -> Iterator[Frame]:
+def read_frames(folder: Path, camera: str, depth: bool = True, from_s: float = 0) -> Iterator[Frame]:
     """In order, one at a time."""
-    depth_path = folder / (camera + DEPTH)
-    depths = _decoded(depth_path, "gray16le") if depth and depth_path.exists() else repeat((0.0, None))
-    for (stamp_s, rgb), (_, depth_mm) in zip(_decoded(folder / (camera + COLOUR), "rgb24"), depths, strict=False):
+    depth_path = _depth_path(folder, camera) if depth else None
+    depths = _decoded(depth_path, "gray16le", from_s) if depth_path else repeat((0.0, None))
+    colours = _decoded(folder / (camera + COLOUR), "rgb24", from_s)
+    for (stamp_s, rgb), (_, depth_mm) in zip(colours, depths, strict=False):
         yield Frame(stamp_s, rgb, None if depth_mm is None else depth_mm / np.float32(1000))
 
 
-def _decoded(path: Path, pixels: str) -> Iterator[tuple[float, np.ndarray]]:
+def read_greys(folder: Path, camera: str, from_s: float = 0) -> Iterator[tuple[float, UInt8[np.ndarray, "h w"]]]:
+    """Stamps with grey pictures, at whatever size is quickest: a JPEG's is a quarter of its own."""
+    return _decoded(folder / (camera + COLOUR), "gray", from_s)
+
+
+def _depth_path(folder: Path, camera: str) -> Path | None:
+    return next((path for end in (DEPTH, ".depth.mkv") if (path := folder / (camera + end)).exists()), None)
+
+
+def _decoded(path: Path, pixels: str, from_s: float) -> Iterator[tuple[float, np.ndarray]]:
+    from_s -= 1e-6
     try:
-        with av.open(str(path)) as container:
-            for picture in container.decode(video=0):
-                yield picture.time, picture.to_ndarray(format=pixels)
+        with av.open(str(path.absolute())) as container:
+            stream, bgr = container.streams.video[0], BGR_TAG in container.metadata and pixels == "rgb24"
+            if from_s > 0:
+                container.seek(int(from_s * av.time_base))
+            for stamp_s, image in (_jpegs if stream.codec_context.name == "mjpeg" else _frames)(stream, pixels, from_s):
+                if image is None:
+                    raise InputError(f"{path} has a damaged picture at {stamp_s:g} s.")
+                yield stamp_s, cv2.cvtColor(image, cv2.COLOR_BGR2RGB) if bgr else image
     except av.FFmpegError as error:
         raise InputError(f"{path} is not a whole video: {error}") from error
+
+
+def _frames(stream: Any, pixels: str, from_s: float) -> Iterator[tuple[float, np.ndarray | None]]:
+    return ((p.time, p.to_ndarray(format=pixels)) for p in stream.container.decode(stream) if p.time >= from_s)
+
+
+def _jpegs(stream: Any, pixels: str, from_s: float) -> Iterator[tuple[float, np.ndarray | None]]:
+    """By OpenCV, as they would be read live. FFmpeg's decoder rounds differently."""
+    flags = JPEG_FLAGS[pixels] | cv2.IMREAD_IGNORE_ORIENTATION
+    for packet in stream.container.demux(stream):
+        if packet.size and (stamp_s := float(packet.pts * packet.time_base)) >= from_s:
+            yield stamp_s, cv2.imdecode(np.frombuffer(packet, np.uint8), flags)

@@ -16,13 +16,13 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 from bags import files, read_bag, read_notes, read_raw
 from physeval_model.bundled import SHARE
 from physeval_model.geometry.poses import pose
+from physeval_model.robot.wire_topics import nanoseconds
 from physeval_msgs.msg import EpisodeEvent
 from physeval_ros.bag import MAX_WAITING_FRAMES, Bag
 from physeval_ros.bag_files import is_whole
 from physeval_ros.bag_recovery import recover, unfinished
 from physeval_ros.client import RobotClient
 from physeval_ros.images import read_depth_m, read_rgb
-from physeval_ros.messages import nanoseconds
 from physeval_ros.options import Options
 from physeval_ros.process import SimProcess
 from physeval_ros.topics import VIEWS

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from physeval_model.imagination.command import trajectory
-from physeval_model.imagination.scheduler import Scheduler
+from physeval_model.robot.command import trajectory
+from physeval_model.robot.scheduler import Scheduler
 from physeval_model.robot.servo import follow
 from physeval_ros.goals import End, GripperGoal, TrajectoryGoal
 from physeval_ros.moment import Moment

@@ -17,11 +17,11 @@ from std_srvs.srv import SetBool
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from physeval_model.recordings.start import read_start
+from physeval_model.robot.wire_topics import nanoseconds
 from physeval_msgs.msg import EpisodeEvent
 from physeval_msgs.srv import Step
 from physeval_ros.client import RobotClient
 from physeval_ros.images import read_depth_m, read_rgb
-from physeval_ros.messages import nanoseconds
 from physeval_ros.options import Options
 from physeval_ros.process import SimProcess
 from physeval_ros.topics import EVENTS_QOS, LATCHED_QOS

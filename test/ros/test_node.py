@@ -10,10 +10,11 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from physeval_model.recordings.start import read_start
 from physeval_model.robot.robot import Robot
+from physeval_model.robot.wire_topics import nanoseconds
 from physeval_model.twin.world import TwinWorld
 from physeval_msgs.msg import ActionChunk
 from physeval_ros.client import RobotClient
-from physeval_ros.messages import nanoseconds, stamp
+from physeval_ros.messages import stamp
 from physeval_ros.options import Options
 from physeval_ros.process import SimProcess
 from physeval_ros.topics import LATCHED_QOS, VIEWS

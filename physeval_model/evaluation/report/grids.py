@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 from urllib.parse import quote
 
-from physeval_model.evaluation.columns import escaped
 from physeval_model.evaluation.outcome import Outcome
 from physeval_model.evaluation.statistics.results import Results
+from physeval_model.table_rows import escaped
 
 
 def grids(

@@ -13,7 +13,7 @@ import numpy as np
 from jaxtyping import Float
 
 from physeval_model.errors import InputError
-from physeval_model.imagination.command import Command
+from physeval_model.robot.command import Command
 from physeval_model.robot.robot import Robot
 from physeval_model.world import Chunk
 

@@ -4,8 +4,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from physeval_model.errors import InputError
-from physeval_model.imagination.command import MAX_POINTS, chunk, set_point, trajectory
-from physeval_model.imagination.scheduler import MAX_LAG_S, Scheduler
+from physeval_model.robot.command import MAX_POINTS, chunk, set_point, trajectory
+from physeval_model.robot.scheduler import MAX_LAG_S, Scheduler
 
 PERIOD_S = 1 / 30
 JOINT = ["left_joint1"]

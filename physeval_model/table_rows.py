@@ -1,4 +1,4 @@
-"""A user's table about tasks and policies, as rows whose cells are found by their column's name."""
+"""A user's table about tasks, policies or episodes, as rows whose cells are found by their column's name."""
 
 import re
 from collections.abc import Sequence
@@ -21,6 +21,14 @@ SYNONYMS = {
 DECORATION = re.compile(r"(_name|(_success)?(_rate)?)(_?[(\[].*[)\]]|_?%|_percent|_pct)?[:?]?$")
 PERCENT = re.compile(r"%|percent|pct|\b100\b", re.IGNORECASE)
 BLANK = {"", "-", "–", "—", "?", "na", "n/a", "#n/a", "nan", "none", "null"}
+VERDICTS = {
+    **dict.fromkeys(["yes", "y", "true", "t", "success", "successful", "succeeded", "pass", "passed", "ok", "✓"], True),
+    **dict.fromkeys(["no", "n", "false", "f", "failure", "unsuccessful", "failed", "fail", "✗"], False),
+    # Spreadsheets save TRUE and FALSE in their own language.
+    **dict.fromkeys(["wahr", "vrai", "verdadero"], True),
+    **dict.fromkeys(["falsch", "faux", "falso"], False),
+    "error": None,
+}
 MISREAD = re.compile(r"['=+\-@#\t\r\n]")
 """A spreadsheet takes a cell that begins so for a formula, or our reader for a comment or an escape."""
 CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
@@ -51,6 +59,14 @@ class Row:
         if CONTROL.search(self.cells[column]):
             raise self.fault(column, "which has a control character in it")
         return self.text(column)
+
+    def success(self) -> bool | None:
+        word = self.cells["success"].casefold()
+        if self.blank("success") or word in VERDICTS:
+            return VERDICTS.get(word)
+        if (value := read_number(word)) not in (0, 1):
+            raise self.fault("success", "which needs yes or no, true or false, 1 or 0, success or failure, or nothing")
+        return value == 1
 
     def count(self, column: str, least: int) -> int:
         value = read_number(self.cells[column])

@@ -1,0 +1,1 @@
+"""Turning recordings of real robots into episodes and starts."""
