@@ -38,7 +38,7 @@ def describe(name: str) -> dict[str, Any]:
     else:
         model, file, digest = read_model(path), str(path), path_digest(path)
         vae = model.codec.vae.stock if isinstance(model.codec, WanCodec) else None
-    card, network = model.card, model.network
+    card, network, fits = model.card, model.network, model.card.servos
     parts = {"trunk": network.trunk, "motion": network.motion_embedding, "context": network.context, "total": network}
     parts |= {"vae": vae} if vae else {}
     return {
@@ -47,6 +47,7 @@ def describe(name: str) -> dict[str, Any]:
         **card.config.model_dump(mode="json", exclude_none=True),
         "parameters": {part: sum(p.numel() for p in m.parameters()) if m else 0 for part, m in parts.items()},
         "training": {"episodes": card.episodes, "stage1_steps": card.steps[0], "stage2_steps": card.steps[1]},
+        **({"servos": [fit.model_dump(mode="json", exclude={"joint_names"}) for fit in fits]} if fits else {}),
         "file": file,
         "sha256": digest,
     }

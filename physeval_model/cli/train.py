@@ -13,9 +13,11 @@ INTERRUPTED = 130
 
 
 def train(
-    data: Annotated[Path, Option(help="A folder of episodes, as `physeval collect` writes them.")],
+    data: Annotated[Path, Option(help="A folder that `physeval import` or `physeval collect` wrote.")],
     out: Annotated[Path, Option(help="The checkpoint's folder. A run that is already there goes on.")],
-    preset: Annotated[str | None, Option(help="The model to train.", show_default="mini")] = None,
+    preset: Annotated[
+        str | None, Option(help="The model to train anew.", show_default="mini, which recordings fine-tune")
+    ] = None,
     base: Annotated[
         str | None, Option(help="For the wan presets, a diffusers-format Wan model: a hub name or a folder.")
     ] = None,
@@ -38,16 +40,22 @@ def train(
 ) -> None:
     """Train a world model, on a GPU if there is one. Options that are not given suit the preset."""
     from physeval_model.codecs.injection import ROUTES
-    from physeval_model.recordings.episode import find_episodes
+    from physeval_model.imagination.checkpoint import DEFAULT_MODEL
     from physeval_model.training import loop
     from physeval_model.training.beginning import beginning
-    from physeval_model.training.recipe import default_recipe
+    from physeval_model.training.episodes import recordings_among, training_episodes
+    from physeval_model.training.recipe import default_recipe, tuning_recipe
     from physeval_model.training.team import team
 
     # Before a base of 20 GB is fetched.
-    find_episodes(data)
+    recordings = len(recordings_among(episodes := training_episodes(data)))
+    if recordings == len(episodes) and not any((preset, base, injection, init, stage1_steps)):
+        init = DEFAULT_MODEL
     config, model = beginning(out, preset, base, injection, init)
     recipe = default_recipe(config, team().num_processes, lora_rank)
+    if recordings and model and model.card.trained and config.codec == "motion":
+        recipe = tuning_recipe(recordings, team().num_processes, lora_rank)
+        team().print(f"Fine-tuning {init} on {recordings} recordings.")
     if recipe.lora_rank:
         require("train", "peft")
     first, second = stage1_steps or recipe.steps[0], recipe.steps[1] if stage2_steps is None else stage2_steps
@@ -55,6 +63,7 @@ def train(
         if stage1_steps:
             raise InputError("With --init, --stage2-steps says how many steps to add. Leave out --stage1-steps.")
         first = model.card.steps[0]
+        recipe = replace(recipe, inherited=first)
     given: dict[str, Any] = {
         "batch": batch,
         "micro_batch": micro_batch,
@@ -70,6 +79,8 @@ def train(
         team().print("Stopped; the same command goes on.")
         raise Exit(INTERRUPTED) from None
     team().end_training()
+    for fit in card.servos if recordings else ():
+        team().print(f"Robot '{fit.robot}': {fit}.")
     ending = "Stopped; the same command goes on" if recipe.stages_left(card.steps) else "Finished"
     staged = f" of stage 1 and {card.steps[1]} of stage 2" if ROUTES[config.injection].deep else ""
     caution = "" if card.trained else " It cannot predict until it has had steps of stage 2."

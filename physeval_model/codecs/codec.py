@@ -11,6 +11,7 @@ from jaxtyping import Float, Int
 from torch import Tensor
 
 from physeval_model.robot.robot import Robot
+from physeval_model.robot.servo_fit import ServoFit
 from physeval_model.tokens import Channels, Tokens
 from physeval_model.world import Chunk, Observation, Start
 
@@ -66,7 +67,7 @@ class Codec(ABC):
         return None
 
     @abstractmethod
-    def study(self, episodes: Sequence[Path], cache: Path) -> Course:
+    def study(self, episodes: Sequence[Path], cache: Path, servos: Sequence[ServoFit] = ()) -> Course:
         """Read episodes for training. What is slow to derive from them may be kept in `cache`."""
 
     @abstractmethod

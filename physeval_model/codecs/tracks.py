@@ -1,5 +1,6 @@
 """Replaying a recorded episode in the scene that was reconstructed from its start."""
 
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
@@ -8,8 +9,9 @@ from jaxtyping import Float
 
 from physeval_model.errors import InputError
 from physeval_model.geometry.poses import invert
-from physeval_model.recordings.episode import Episode
+from physeval_model.recordings.episode import Episode, read_info, read_sources
 from physeval_model.robot.robot import Robot
+from physeval_model.robot.servo_fit import ServoFit, fitted
 from physeval_model.scene.scene import Scene
 
 MATCH_M = 0.012
@@ -17,13 +19,22 @@ MATCH_M = 0.012
 load_robot = cache(Robot)
 
 
-def follow_tracks(scene: Scene, episode: Episode, path: Path) -> Float[np.ndarray, "moment part 4 4"] | None:
-    """Each part's pose at each moment, or None if a tracked object is not one of the scene's parts."""
-    robot = scene.robot
+def robot_of(path: Path, servos: Sequence[ServoFit]) -> Robot:
+    """An episode's robot. In the twin it had its profile's servo, and in a recording the one that was fitted."""
+    robot = load_robot(read_sources(path)[0])
+    return robot if read_info(path).footage is None else fitted(robot, servos)
+
+
+def check_joints(robot: Robot, episode: Episode, path: Path) -> None:
     if tuple(episode.info.joint_names) != robot.joint_names:
         raise InputError(f"{path} has joints {episode.info.joint_names}, but its robot has {list(robot.joint_names)}.")
+
+
+def follow_tracks(scene: Scene, episode: Episode, path: Path) -> Float[np.ndarray, "moment part 4 4"] | None:
+    """Each part's pose at each moment, or None if a tracked object is not one of the scene's parts."""
+    check_joints(scene.robot, episode, path)
     if len(episode.tracks) != len(episode.joints):
-        raise InputError(f"{path} has no object tracks, which training needs.")
+        raise InputError(f"{path} has neither footage nor object tracks, and training needs one of them.")
     first = episode.tracks[0]
     if not scene.parts or not len(first):
         return None

@@ -16,6 +16,7 @@ from physeval_model.codecs.injection import ROUTES
 from physeval_model.errors import InputError
 from physeval_model.imagination.config import PRESETS, ModelConfig
 from physeval_model.network.dit import HybridDiT
+from physeval_model.robot.servo_fit import ServoFit
 from physeval_model.tensor_files import read_description, read_tensors, stream_tensors
 
 MODELS = SHARE / "config" / "models"
@@ -33,6 +34,10 @@ class Card(BaseModel):
     """How many it was trained on."""
     steps: tuple[int, int] = (0, 0)
     """Training steps taken in stages 1 and 2."""
+    servos: tuple[ServoFit, ...] = ()
+    """Of the robots whose recordings it was trained on. For those robots they take the place of the profile's."""
+    recordings: tuple[str, ...] = ()
+    """The fingerprint of each recording that it, or a model that it was made from, was trained on."""
 
     @property
     def trained(self) -> bool:

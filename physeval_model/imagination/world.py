@@ -13,6 +13,8 @@ from physeval_model.imagination.checkpoint import DEFAULT_MODEL, Model, load_mod
 from physeval_model.imagination.sampler import one_torch_thread
 from physeval_model.imagination.serving import Server
 from physeval_model.robot.robot import Robot
+from physeval_model.robot.servo import Delay
+from physeval_model.robot.servo_fit import fitted
 from physeval_model.tokens import Tokens
 from physeval_model.world import Chunk, Observation, Start, World
 
@@ -39,6 +41,7 @@ class ImaginedWorld(World):
         self._pass_tokens = pass_tokens
         self.robot, self.model = robot, model if isinstance(model, Model) else load_model(model)
         self.joint_names, self.stride = robot.joint_names, self.model.codec.stride
+        self._fitted = fitted(robot, self.model.card.servos)
         rate_hz = self.model.card.config.rate_hz
         if robot.grippers and abs(robot.profile.rate_hz / rate_hz - 1) > 0.05:
             raise InputError(
@@ -56,19 +59,21 @@ class ImaginedWorld(World):
         seen = {id(start): replace(start, layout=None) for start in starts}
         if self.server.cold:
             self._warm_up(seen[id(starts[0])])
-        self._rollout = self.model.codec.begin(self.robot, [seen[id(start)] for start in starts])
+        self._rollout = self.model.codec.begin(self._fitted, [seen[id(start)] for start in starts])
+        self._delays = [Delay(self._fitted, first.joints) for first in self._rollout.first]
         self._noise = [np.random.default_rng(seed) for seed in seeds]
         self._steps = np.zeros(len(starts), int)
         return self._rollout.first
 
     def _warm_up(self, start: Start) -> None:
         """Compiling takes minutes, which must pass before a policy sees its first frame rather than after."""
-        spare = self.model.codec.begin(self.robot, [start])
+        spare = self.model.codec.begin(self._fitted, [start])
         targets = np.tile(spare.first[0].joints, (self.stride, 1))
         spare.advance({0: targets}, lambda tokens, _: self._sample(tokens, torch.zeros(tokens.latent_shape)))
 
     def _advance(self, targets: Mapping[int, Chunk]) -> dict[int, list[Observation]]:
-        observations = self._rollout.advance(targets, self._predict)
+        arrived = {episode: self._delays[episode](chunk) for episode, chunk in targets.items()}
+        observations = self._rollout.advance(arrived, self._predict)
         self._steps[list(targets)] += self.stride
         return observations
 

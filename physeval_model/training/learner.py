@@ -23,8 +23,6 @@ from physeval_model.training.sharding import gathered, sharded, split_like
 from physeval_model.training.team import mixed_precision, team
 
 WEIGHTS = "network/"
-WORTH_COMPILING = 1000
-"""Steps."""
 FEW_TOKENS = 64
 """Up to here, plain attention trains twice as fast on a CPU as the fused kind."""
 BETAS = 0.9, 0.98
@@ -41,7 +39,7 @@ class Learner:
         self._place(saved or {})
         if recipe.checkpointing:
             network.run_training_block = partial(checkpoint, run_block, use_reentrant=False, preserve_rng_state=False)
-        elif sum(recipe.steps) >= WORTH_COMPILING and team().num_processes == 1 and shutil.which("c++"):
+        elif recipe.compiling and team().num_processes == 1 and shutil.which("c++"):
             # After a few shapes torch stops compiling, so earlier runs in this process would change this one.
             torch.compiler.reset()
             network.run_training_block = torch.compile(run_block, dynamic=False)

@@ -11,12 +11,11 @@ import torch
 from tqdm import tqdm
 
 from physeval_model.codecs.codec import Course
-from physeval_model.codecs.tracks import load_robot
 from physeval_model.errors import InputError
 from physeval_model.imagination.checkpoint import Model
 from physeval_model.imagination.config import ModelConfig
-from physeval_model.recordings.episode import find_episodes, read_sources
 from physeval_model.training.curves import Curves
+from physeval_model.training.episodes import informed, training_episodes
 from physeval_model.training.learner import Learner
 from physeval_model.training.memory import Memory
 from physeval_model.training.recipe import Recipe
@@ -46,14 +45,13 @@ def train(
 
     `init` takes the place of `config`, and is changed. Its steps of stage 1 count among the recipe's.
     """
-    stop, episodes = Stop(minutes), find_episodes(data)
+    stop, episodes = Stop(minutes), training_episodes(data)
     if recipe.batch % (processes := team().num_processes):
         raise InputError(f"A batch of {recipe.batch} cannot be shared evenly among {processes} processes.")
     torch.manual_seed(recipe.seed)
     model = init or Model.untrained(config)
-    config = model.card.config.model_copy(update={"rate_hz": _rate_hz(data, episodes)})
-    model.card = model.card.model_copy(update={"config": config})
-    run = Run(out, model, recipe.for_model(config), len(episodes))
+    model.card = informed(model.card, episodes)
+    run = Run(out, model, recipe.for_model(model.card.config), len(episodes))
     run.publish()
     if stages := run.recipe.stages_left(run.steps):
         if team().is_main_process:
@@ -132,10 +130,3 @@ class _Loop:
             with unsharded(learner.root):
                 if self.curves:
                     self.curves.add_video(steps, *sample_video(learner.model, self.episodes))
-
-
-def _rate_hz(data: Path, episodes: list[Path]) -> float:
-    rates = {load_robot(profile).profile.rate_hz for profile in {read_sources(path)[0] for path in episodes}}
-    if len(rates) > 1:
-        raise InputError(f"A model learns one camera rate, and {data} has episodes at {sorted(rates)} Hz.")
-    return rates.pop()

@@ -10,6 +10,8 @@ from physeval_model.imagination.config import ModelConfig
 Optimiser: TypeAlias = Literal["muon", "adamw"]
 
 BLIND_SHARE = 0.2
+WORTH_COMPILING = 1000
+"""Steps."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,12 @@ class Recipe:
     """Compute in bfloat16, where the processor has it."""
     video_steps: int = 10000
     """A sample video is made after this many steps, and at the end. With 0, none is."""
+    inherited: int = 0
+    """Steps of stage 1 that the model has had already."""
+
+    @property
+    def compiling(self) -> bool:
+        return sum(self.steps) - self.inherited >= WORTH_COMPILING
 
     @property
     def round_samples(self) -> int:
@@ -84,6 +92,14 @@ LARGE = Recipe(
 )
 """Its batch is for each process."""
 LORA_RANK, LORA_LEARNING_RATE = 32, 1e-4
+TUNING = Recipe((0, 0), batch=96, learning_rate=1e-4, weight_decay=0, round_steps=50)
+"""For a trained `motion` model on recordings. They show few tasks and noisy labels, so it must not go far."""
+TUNING_STEPS, TUNING_STEPS_AN_EPISODE = (100, 3000), 12
+
+
+def tuning_recipe(episodes: int, processes: int = 1, lora_rank: int | None = None) -> Recipe:
+    steps = min(max(TUNING_STEPS[0], TUNING_STEPS_AN_EPISODE * episodes), TUNING_STEPS[1])
+    return replace(TUNING, steps=(0, steps), batch=TUNING.batch + -TUNING.batch % processes, lora_rank=lora_rank or 0)
 
 
 def default_recipe(config: ModelConfig, processes: int = 1, lora_rank: int | None = None) -> Recipe:

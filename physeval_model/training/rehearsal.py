@@ -62,7 +62,7 @@ def studied(model: Model, episodes: Sequence[Path], cache: Path) -> Course:
     # Beside a large network, a 24 GB card has room for the VAE only as it is served.
     model.codec.to(team().device, fast=model.card.config.network.large)
     with team().main_process_first():
-        return model.codec.study(episodes, cache)
+        return model.codec.study(episodes, cache, model.card.servos)
 
 
 def _tries(recipe: Recipe) -> Iterator[int]:

@@ -19,7 +19,7 @@ from physeval_model.codecs.wan.controls import VIDEOS, control_videos
 from physeval_model.errors import InputError
 from physeval_model.imagination.config import ModelConfig
 from physeval_model.network.pretrained import SIZES
-from physeval_model.recordings.episode import find_episodes
+from physeval_model.training.episodes import training_episodes
 from physeval_model.training.recipe import Recipe
 from physeval_model.training.small_vae import fit_vae
 
@@ -68,7 +68,7 @@ def _begin_well(trunk: Any) -> None:
 
 def draw_clips(codec: WanCodec, data: Path, count: int, rng: np.random.Generator) -> UInt8[Tensor, "clip t h w 3"]:
     """Mosaics of true video, and now and then of the controls, which the VAE must keep too."""
-    films, clips = Films(codec, find_episodes(data)), list[Tensor]()
+    films, clips = Films(codec, training_episodes(data)), list[Tensor]()
     starts = rng.permutation(len(films.starts)).tolist()
     with tqdm(desc="Drawing", total=count, unit="clip", mininterval=2) as bar:
         for start in starts:

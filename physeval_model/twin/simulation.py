@@ -9,7 +9,7 @@ from jaxtyping import Float
 
 from physeval_model.geometry.poses import difference, pose
 from physeval_model.robot.robot import Robot
-from physeval_model.robot.servo import follow
+from physeval_model.robot.servo import Delay, follow
 from physeval_model.twin.layout import Layout
 from physeval_model.twin.model import GRIP_FORCE_N, SLIDE_STIFFNESS, build_model, substeps
 from physeval_model.world import Chunk
@@ -51,6 +51,7 @@ class Simulation:
     def restart(self) -> None:
         mujoco.mj_resetData(self.model, self.data)
         self._servo, self._velocity = self._start, np.zeros_like(self._start)
+        self._delay = Delay(self.robot, self._start)
         self.data.qpos[: len(self._slots)] = self._coupling @ self._start + self._offsets
         self.data.act[:] = self._start
         # Things sink into their cushions before the episode begins. The robot is then put back exactly.
@@ -71,7 +72,7 @@ class Simulation:
         joints = np.empty(targets.shape)
         positions, rotations = np.empty((len(targets), model.nbody, 3)), np.empty((len(targets), model.nbody, 9))
         reached = self._joints()
-        for step, servo in enumerate(follow(self.robot, self._servo, targets)):
+        for step, servo in enumerate(follow(self.robot, self._servo, self._delay(targets))):
             self._drive(reached, servo)
             mujoco.mj_step(model, data, count)
             mujoco.mj_kinematics(model, data)

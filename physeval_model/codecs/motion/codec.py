@@ -12,6 +12,7 @@ from physeval_model.codecs.motion.course import MotionCourse
 from physeval_model.codecs.motion.inputs import Inputs
 from physeval_model.codecs.motion.rollout import MotionRollout
 from physeval_model.robot.robot import Robot
+from physeval_model.robot.servo_fit import ServoFit
 from physeval_model.scene.scene import reconstruct
 from physeval_model.world import Start
 
@@ -26,8 +27,8 @@ class MotionCodec(Codec):
     def movable(self, robot: Robot, start: Start) -> dict[str, np.ndarray]:
         return reconstruct(robot, start).labels
 
-    def study(self, episodes: Sequence[Path], cache: Path) -> Course:
-        return MotionCourse(episodes, cache, self.stride, self.inputs)
+    def study(self, episodes: Sequence[Path], cache: Path, servos: Sequence[ServoFit] = ()) -> Course:
+        return MotionCourse(episodes, cache, self.stride, self.inputs, servos)
 
     def loss(self, prediction: Latent, truth: Latent) -> Tensor:
         return latent.loss(prediction, truth)

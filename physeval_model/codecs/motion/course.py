@@ -15,13 +15,17 @@ from physeval_model.codecs.motion.encoding import encode
 from physeval_model.codecs.motion.inputs import Inputs
 from physeval_model.codecs.motion.labels import true_latent
 from physeval_model.codecs.motion.patches import LEVER_M, Shapes, hand_shapes, join_shapes
+from physeval_model.codecs.motion.replay import EXACT, size_m
 from physeval_model.codecs.motion.state import State, attempt
-from physeval_model.codecs.motion.takes import Takes, cache_path, load_robot, prepare, read_prepared, size_m
+from physeval_model.codecs.motion.takes import Takes, cache_path, prepare, read_prepared
+from physeval_model.codecs.tracks import robot_of
 from physeval_model.errors import InputError
 from physeval_model.geometry.poses import difference, displace, pose
 from physeval_model.processes import in_processes
 from physeval_model.recordings.episode import read_sources
+from physeval_model.robot.digest import profile_digest
 from physeval_model.robot.robot import Robot
+from physeval_model.robot.servo_fit import ServoFit
 
 DIVERGED_M = 0.005
 """Further from the recording than this, its next moment is no longer the right answer.
@@ -33,10 +37,6 @@ NUDGE = np.array([0.0005, 0.0005, 0.0015, 0.05, 0.05, 0.0])
 """Some excerpts begin with parts a little askew, so that the network learns to let them settle."""
 RETIMED_SHARE = 0.2
 """Some begin with parts slower or faster than they were, so that the network does not just repeat the last motion."""
-STALLED_SHARE, PLAY_SHARE = 0.4, 0.4
-"""What a stalled arm or aimless play does to a thing is mostly chaos, and is not what decides a task."""
-CLENCH_INTEREST, ONSET_INTEREST = 12, 3
-"""Added where fingers close on against a part, and where a part begins to move. Both are brief, and decide much."""
 LARGEST_LESSON = 2048
 
 log = logging.getLogger(__name__)
@@ -53,17 +53,7 @@ class Shelf:
         self.scene_of = np.repeat(np.arange(len(takes)), [len(take.steps) for take in takes])
         padded = [_padded(take, self.indices.shape[1]) for take in takes]
         self.takes = Takes(*(np.concatenate(column) for column in zip(*padded, strict=True)))
-        self.odds = np.cumsum(self._interest(), dtype=float)
-
-    def _interest(self) -> np.ndarray:
-        takes, openings, stride = self.takes, self.hands.openings, self.stride
-        hindered = takes.joints != takes.servo
-        closed_m = np.roll(takes.joints[:, openings], stride, axis=0) - takes.joints[:, openings]
-        clench = (hindered[:, openings] & (closed_m > 0.001)).any(axis=1)
-        onset = ((takes.rested == 0) & (np.roll(takes.rested, stride, axis=0) > 2)).any(axis=1)
-        interest = takes.interest + (takes.steps[:, 0] >= stride) * (CLENCH_INTEREST * clench + ONSET_INTEREST * onset)
-        stalled = (hindered & self.hands.arms.any(axis=0)).any(axis=1)
-        return interest * np.where(stalled, STALLED_SHARE, 1) * np.where(takes.aimless, PLAY_SHARE, 1)
+        self.odds = np.cumsum(self.takes.interest, dtype=float)
 
     def rehearse(self, inputs: Inputs, rng: np.random.Generator, count: int, chunks: int, rehearse: Rehearse) -> None:
         robot, stride, span = self.robot, self.stride, chunks * self.stride
@@ -128,28 +118,39 @@ class Shelf:
 def _padded(take: Takes, parts: int) -> Takes:
     missing = len(take.steps), parts - take.rested.shape[1]
     Ts = np.concatenate([take.Ts_world_part, np.tile(np.eye(4, dtype=np.float32), (*missing, 1, 1))], axis=1)
-    return take._replace(Ts_world_part=Ts, rested=np.pad(take.rested, ((0, 0), (0, missing[1]))))
+    more = (0, 0), (0, missing[1])
+    known = np.pad(take.known, more, constant_values=EXACT)
+    return take._replace(Ts_world_part=Ts, rested=np.pad(take.rested, more), known=known)
 
 
 class MotionCourse(Course):
-    def __init__(self, episodes: Sequence[Path], cache: Path, stride: int, inputs: Inputs) -> None:
+    def __init__(
+        self, episodes: Sequence[Path], cache: Path, stride: int, inputs: Inputs, servos: Sequence[ServoFit]
+    ) -> None:
         self._inputs, by_start = inputs, defaultdict(list)
         for path in episodes:
-            by_start[read_sources(path)].append(path)
-        files = {source: cache_path(cache, paths, stride) for source, paths in by_start.items()}
+            by_start[robot_of(path, servos), read_sources(path)[1]].append(path)
+        digests = {robot: profile_digest(robot) for robot in {robot for robot, _ in by_start}}
+        files = {
+            (r, start): cache_path(cache, digests[r], start, paths, stride) for (r, start), paths in by_start.items()
+        }
         cache.mkdir(parents=True, exist_ok=True)
-        jobs = [(*source, by_start[source], stride, file) for source, file in files.items() if not file.exists()]
-        list(tqdm(in_processes(prepare, jobs), "Reconstructing starts", len(jobs), mininterval=2, disable=not jobs))
+        jobs = [(key[1], by_start[key], servos, stride, file) for key, file in files.items() if not file.exists()]
+        done = tqdm(in_processes(prepare, jobs), "Preparing starts", len(jobs), mininterval=2, disable=not jobs)
+        faults = sorted(filter(None, done))
 
         by_robot = defaultdict(list)
-        for (profile, _), file in files.items():
-            if (prepared := read_prepared(file)) is not None:
-                by_robot[profile].append(prepared)
+        for (robot, _), file in files.items():
+            if file.exists() and (prepared := read_prepared(file)) is not None:
+                by_robot[robot].append(prepared)
         if not by_robot:
-            raise InputError(f"In none of the {len(files)} starts were the tracked objects found on a table.")
-        if left_out := len(files) - sum(map(len, by_robot.values())):
-            log.warning("Left out %d of %d starts, in which a tracked object was not found.", left_out, len(files))
-        self.shelves = [Shelf(load_robot(profile), by_robot.pop(profile), stride) for profile in list(by_robot)]
+            none = f"In none of the {len(files)} starts were the objects that move found on a table."
+            raise InputError(f"None of the {len(files)} starts can be used. {faults[0]}" if faults else none)
+        for fault in faults:
+            log.warning("Left out: %s", fault)
+        if left_out := len(files) - len(faults) - sum(map(len, by_robot.values())):
+            log.warning("Left out %d of %d starts, in which an object that moves was not found.", left_out, len(files))
+        self.shelves = [Shelf(robot, by_robot.pop(robot), stride) for robot in list(by_robot)]
 
     def lessons(self, rng: np.random.Generator, count: int, chunks: int) -> list[Callable[[Rehearse], None]]:
         odds = np.array([shelf.odds[-1] for shelf in self.shelves])

@@ -7,8 +7,9 @@ from physeval_model.codecs.motion import latent as lt
 from physeval_model.codecs.motion.crops import SLOTS, TOUCHING_M
 from physeval_model.codecs.motion.encoding import Encoded, into_frames
 from physeval_model.codecs.motion.patches import Hands, Shapes
+from physeval_model.codecs.motion.replay import EXACT, LOST, size_m
 from physeval_model.codecs.motion.state import Attempt, State
-from physeval_model.codecs.motion.takes import STILL_M, Takes, size_m
+from physeval_model.codecs.motion.takes import STILL_M, Takes
 from physeval_model.geometry.poses import difference, invert
 
 ASTRAY_M = 0.0012
@@ -71,5 +72,8 @@ def true_latent(
     scales = ((levers_m[..., None] > 0) | (np.arange(6) < 3)) / lt.PART_UNIT
     parts[..., lt.SLIP] = into_frames(frames, difference(uncarried, own)) * scales
     parts[..., lt.DRIFT] = into_frames(frames, drift) * scales
-    parts *= crops.parts[..., None] >= 0
+    # With no gate, a body costs nothing. Beside a part that is lost, no other body can be explained either.
+    known = np.minimum(now.known, then.known)[slots]
+    parts *= ((crops.parts >= 0) & (known == EXACT))[..., None]
+    bodies[((crops.parts >= 0) & (known == LOST)).any(axis=1)] = 0
     return lt.spread_over_tokens(np.clip(bodies, -LARGEST_AMOUNT, LARGEST_AMOUNT))

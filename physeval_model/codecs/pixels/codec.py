@@ -21,6 +21,7 @@ from physeval_model.codecs.video.stride import Stride
 from physeval_model.controls.colours import closeness
 from physeval_model.controls.pose_keys import POSE_CHANNELS
 from physeval_model.robot.robot import Robot
+from physeval_model.robot.servo_fit import ServoFit
 from physeval_model.tokens import Tokens
 
 SUPERSAMPLING = 2
@@ -45,8 +46,8 @@ class PixelsCodec(VideoCodec):
     def rig(self, robot: Robot) -> Rig:
         return Rig(robot, robot.select_cameras(None, self.grid.size), SUPERSAMPLING, self.grid.settles)
 
-    def study(self, episodes: Sequence[Path], cache: Path) -> Course:
-        return VideoCourse(self, episodes)
+    def study(self, episodes: Sequence[Path], cache: Path, servos: Sequence[ServoFit] = ()) -> Course:
+        return VideoCourse(self, episodes, cache, servos)
 
     def encode(self, strides: Sequence[Stride]) -> Tokens:
         robot = strides[0].robot

@@ -10,6 +10,7 @@ from physeval_model.codecs.codec import Course, Latent, Rehearse
 from physeval_model.codecs.video.codec import VideoCodec
 from physeval_model.codecs.video.film import Film, Films
 from physeval_model.codecs.video.stride import Stride
+from physeval_model.robot.servo_fit import ServoFit
 from physeval_model.tokens import Tokens
 
 
@@ -19,8 +20,8 @@ class VideoCourse(Course):
     every = 1
     """An excerpt begins at a multiple of this many steps."""
 
-    def __init__(self, codec: VideoCodec, episodes: Sequence[Path]) -> None:
-        self.codec, self.films = codec, Films(codec, episodes)
+    def __init__(self, codec: VideoCodec, episodes: Sequence[Path], cache: Path, servos: Sequence[ServoFit]) -> None:
+        self.codec, self.films = codec, Films(codec, episodes, cache, servos)
 
     def lessons(self, rng: np.random.Generator, count: int, chunks: int) -> list[Callable[[Rehearse], None]]:
         return [

@@ -1,4 +1,4 @@
-"""An episode's video, redrawn from its start and its tracks: stored, a collection's would take gigabytes."""
+"""An episode as a video codec trains on it."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,15 +9,18 @@ from pathlib import Path
 import numpy as np
 from jaxtyping import Float
 
-from physeval_model.codecs.tracks import follow_tracks, load_robot
+from physeval_model.codecs.tracks import check_joints, follow_tracks, load_robot, robot_of
 from physeval_model.codecs.video.codec import Clip, VideoCodec
 from physeval_model.codecs.video.frame import Reference
-from physeval_model.codecs.video.pictures import Video, picture_of
+from physeval_model.codecs.video.sources import Source, recorded, redrawn
 from physeval_model.codecs.video.stride import Stride
+from physeval_model.digests import digest, file_digest, folder_digest
 from physeval_model.errors import InputError
-from physeval_model.recordings.episode import Episode, read_episode, read_sources
+from physeval_model.recordings.episode import Episode, footage_folder, read_episode, read_sources
 from physeval_model.recordings.start import read_start
-from physeval_model.robot.servo import follow
+from physeval_model.robot.digest import profile_digest
+from physeval_model.robot.servo import Delay, follow
+from physeval_model.robot.servo_fit import ServoFit
 from physeval_model.scene.painter import Painter
 from physeval_model.scene.scene import reconstruct
 
@@ -29,17 +32,14 @@ class Film:
     codec: VideoCodec
     path: Path
     episode: Episode
-    painter: Painter
-    Ts_world_part: Float[np.ndarray, "moment part 4 4"]
+    """Its commands are those that reach the servo, after the delay."""
+    video: Source
     first: Reference
 
-    def video(self, moments: np.ndarray) -> Video:
-        rig = self.first.rig
-        poses = list(zip(rig.robot.link_poses(self.episode.joints[moments]), self.Ts_world_part[moments], strict=True))
-        return [
-            np.array([picture_of(self.painter.view(name, drawn, *Ts), rig.cameras[name].size) for Ts in poses])
-            for name, drawn in rig.drawn_cameras.items()
-        ]
+    @cached_property
+    def identity(self) -> str:
+        folders = filter(None, (read_sources(self.path)[1], footage_folder(self.path)))
+        return digest(profile_digest(self.first.rig.robot), file_digest(self.path), *map(folder_digest, folders))
 
     def reference(self, moment: int) -> Reference:
         pictures = [clip[0] for clip in self.video(np.array([moment]))]
@@ -64,8 +64,10 @@ class Film:
 class Films:
     """Episodes by their start, since reconstructing one costs as much as drawing hundreds of frames."""
 
-    def __init__(self, codec: VideoCodec, episodes: Sequence[Path]) -> None:
-        self._codec, self._by_start = codec, defaultdict(list)
+    def __init__(
+        self, codec: VideoCodec, episodes: Sequence[Path], cache: Path | None = None, servos: Sequence[ServoFit] = ()
+    ) -> None:
+        self._codec, self._cache, self._servos, self._by_start = codec, cache, servos, defaultdict(list)
         for path in episodes:
             self._by_start[read_sources(path)].append(path)
         self.starts = list(self._by_start)
@@ -85,13 +87,19 @@ class Films:
         return [(film, every * int(rng.integers((len(film.episode.commands) - steps) // every + 1))) for film in films]
 
     def _load(self, start: int) -> list[Film]:
-        """Those of a start's episodes whose tracked objects are all parts of its scene."""
-        (profile, folder), films = self.starts[start], []
-        painter = Painter(reconstruct(load_robot(profile), read_start(folder)))
-        first = self._codec.first_reference(painter.scene, "")
-        for path in self._by_start[profile, folder]:
-            episode = read_episode(path)
-            if (Ts_world_part := follow_tracks(painter.scene, episode, path)) is not None:
-                told = replace(first, origin=first.origin._replace(instruction=episode.info.instruction))
-                films.append(Film(self._codec, path, episode, painter, Ts_world_part, told))
+        """A start's recordings, and those of its twin's episodes whose tracked objects are all parts of its scene."""
+        paths, films, painter = self._by_start[self.starts[start]], [], None
+        scene = reconstruct(robot_of(paths[0], self._servos), read_start(self.starts[start][1]))
+        first = self._codec.first_reference(scene, "")
+        for path in paths:
+            check_joints(scene.robot, episode := read_episode(path), path)
+            if footage := footage_folder(path):
+                video = recorded(first.rig, episode, footage, self._cache)
+            elif (Ts_world_part := follow_tracks(scene, episode, path)) is not None:
+                video = redrawn(first.rig, episode, painter := painter or Painter(scene), Ts_world_part)
+            else:
+                continue
+            episode = replace(episode, commands=Delay(scene.robot, episode.joints[0])(episode.commands))
+            told = replace(first, origin=first.origin._replace(instruction=episode.info.instruction))
+            films.append(Film(self._codec, path, episode, video, told))
         return films

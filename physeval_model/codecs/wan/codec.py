@@ -26,6 +26,7 @@ from physeval_model.codecs.wan.vae_files import VaeCard, read_vae, save_vae
 from physeval_model.controls.pose_keys import POSE_CHANNELS
 from physeval_model.errors import InputError
 from physeval_model.robot.robot import Robot
+from physeval_model.robot.servo_fit import ServoFit
 from physeval_model.tokens import Tokens
 from physeval_model.world import Start
 
@@ -71,13 +72,13 @@ class WanCodec(VideoCodec):
         self.instructions.prepare([start.instruction for start in starts])
         return rollout
 
-    def study(self, episodes: Sequence[Path], cache: Path) -> Course:
+    def study(self, episodes: Sequence[Path], cache: Path, servos: Sequence[ServoFit] = ()) -> Course:
         if not self.config.vae_sha256:
             raise InputError(
                 "The wan-vae codec trains on a trained VAE. Give --base: a diffusers-format Wan 2.2 model, "
                 "or a folder that `physeval train-vae` has written."
             )
-        return WanCourse(self, episodes, cache)
+        return WanCourse(self, episodes, cache, servos)
 
     def encode(self, strides: Sequence[Stride]) -> Tokens:
         self.instructions.prepare(told := [stride.reference.origin.instruction for stride in strides])

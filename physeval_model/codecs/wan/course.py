@@ -1,6 +1,5 @@
 """Training the `wan-vae` codec, with a cache of the latents that do not depend on the network."""
 
-import hashlib
 from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
@@ -17,7 +16,9 @@ from physeval_model.codecs.video.film import Film
 from physeval_model.codecs.video.stride import Stride
 from physeval_model.codecs.wan.controls import VIDEOS
 from physeval_model.codecs.wan.mosaic import COARSE_TILE
+from physeval_model.digests import digest
 from physeval_model.recordings.episode import read_episode
+from physeval_model.robot.servo_fit import ServoFit
 from physeval_model.tensor_files import read_tensors, write_tensors
 from physeval_model.tokens import Tokens
 from physeval_model.whole_files import whole_file
@@ -41,8 +42,8 @@ class WanCourse(VideoCourse):
 
     codec: "WanCodec"
 
-    def __init__(self, codec: "WanCodec", episodes: Sequence[Path], cache: Path) -> None:
-        super().__init__(codec, episodes)
+    def __init__(self, codec: "WanCodec", episodes: Sequence[Path], cache: Path, servos: Sequence[ServoFit]) -> None:
+        super().__init__(codec, episodes, cache, servos)
         self.every = codec.stride
         # Small clips cost little beside reconstructing their start. Large ones are shared out among the GPUs.
         self.excerpts_a_lesson = 24 if codec.config.tile < COARSE_TILE else 1
@@ -87,9 +88,7 @@ class WanCourse(VideoCourse):
 
     def _stored(self, film: Film, moment: int, kind: str, make: Callable[[], Tensor]) -> Tensor:
         """In half precision even when it has just been made, so that a run is the same with a full cache."""
-        status = film.path.stat()
-        identity = self._identity, str(film.path.resolve()), status.st_size, status.st_mtime_ns
-        path = self._folder / hashlib.sha256(repr(identity).encode()).hexdigest()[:24] / f"{moment}-{kind}.safetensors"
+        path = self._folder / digest(self._identity, film.identity)[:24] / f"{moment}-{kind}.safetensors"
         if path.is_file():
             latents = read_tensors(path)[0]["latents"]
         else:

@@ -13,6 +13,7 @@ from physeval_model.evaluation.rules.tabletop import Hand, Tabletop
 from physeval_model.evaluation.rules.thresholds import Thresholds
 from physeval_model.geometry.poses import difference, invert
 from physeval_model.robot.robot import Robot
+from physeval_model.robot.servo import Delay
 from physeval_model.world import Chunk, Observation, Start, World
 
 ROUNDING = 1e-7
@@ -35,10 +36,11 @@ class RulesWorld(World):
             raise InputError("reset() needs at least one start.")
         self._rollout = MotionRollout(self.robot, starts)
         self._tops = [Tabletop(scene, self._thresholds) for scene in self._rollout.scenes]
+        self._delays = [Delay(self.robot, first.joints) for first in self._rollout.first]
         return self._rollout.first
 
     def _advance(self, targets: Mapping[int, Chunk]) -> dict[int, list[Observation]]:
-        return self._rollout.advance_by(targets, self._decide)
+        return self._rollout.advance_by({i: self._delays[i](chunk) for i, chunk in targets.items()}, self._decide)
 
     def _decide(self, state: State, tried: Attempt, episodes: np.ndarray) -> Decision:
         decision, grippers = unhindered(state, tried), self.robot.grippers

@@ -2,7 +2,6 @@
 
 import ast
 import functools
-import json
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from physeval_model.digests import digest as digest
 from physeval_model.digests import file_digest
 from physeval_model.errors import InputError
 from physeval_model.recordings.start import LAYOUT_FILE
+from physeval_model.robot.digest import profile_digest as profile_digest
 from physeval_model.robot.digest import robot_digest as robot_digest
 
 
