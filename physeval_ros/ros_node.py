@@ -24,16 +24,16 @@ LAST_SPINS = 20
 
 
 @contextmanager
-def ros_node(ros_args: Sequence[str] = ()) -> Iterator[Node]:
+def ros_node(ros_args: Sequence[str] = (), name: str = NODE_NAME) -> Iterator[Node]:
     _make_room_for_images()
     see_whole_graph()
     context = rclpy.Context()
     try:
         # rclpy's own handlers would shut ROS down under the last frames, before the bag is closed.
-        rclpy.init(args=[NODE_NAME, *ros_args], context=context, signal_handler_options=SignalHandlerOptions.NO)
+        rclpy.init(args=[name, *ros_args], context=context, signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:
         raise InputError(f"ROS did not start: {error}") from error
-    node = Node(NODE_NAME, context=context)
+    node = Node(name, context=context)
     try:
         yield node
     finally:

@@ -11,9 +11,12 @@ from physeval_model.cli.bench import bench
 from physeval_model.cli.bench_wan import bench_wan
 from physeval_model.cli.collect import collect
 from physeval_model.cli.compare import compare
+from physeval_model.cli.doctor import doctor
+from physeval_model.cli.depth import depth
 from physeval_model.cli.evaluate import evaluate
 from physeval_model.cli.imagine import imagine
 from physeval_model.cli.info import info
+from physeval_model.cli.init import init
 from physeval_model.cli.practice_cell import practice_cell
 from physeval_model.cli.score_chunks import score_chunks
 from physeval_model.cli.train import train
@@ -35,10 +38,13 @@ def build_app() -> typer.Typer:
     app.callback()(lambda: None)
     app.command()(imagine)
     app.command()(info)
+    app.command()(init)
+    app.command()(doctor)
     app.command()(bench)
     app.command()(bench_wan)
     app.command()(collect)
     app.command()(practice_cell)
+    app.command()(depth)
     app.command()(train)
     app.command()(train_vae)
     app.command()(train_policy)

@@ -86,7 +86,7 @@ def hand_shapes(robot: Robot) -> Hands:
     bodies = np.zeros(points.shape[:-1], np.int64)
     for index, T_world_tool in enumerate(robot.tool_poses(Ts_world_link)):
         own = np.flatnonzero(found.grippers == index)
-        clouds = [surface_points(robot.meshes[found.links[body]], 6000) for body in own]
+        clouds = [surface_points(found.meshes[body], 6000) for body in own]
         Ts_tool_body = invert(T_world_tool) @ Ts_world_link[found.links[own]]
         tool = np.concatenate([transform(T, cloud) for T, cloud in zip(Ts_tool_body, clouds, strict=True)])
         body = np.repeat(own, [len(cloud) for cloud in clouds])

@@ -1,0 +1,1 @@
+"""Checking the install, a profile, its calibration and live topics."""
