@@ -1,11 +1,13 @@
 """Choosing a few seconds here and there, so that a large dataset costs no more than a small one."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from physeval_model.errors import InputError
 from physeval_model.recordings.episode import Episode, footage_folder, read_episode
 from physeval_model.recordings.footage import filmed_cameras
 from physeval_model.robot.robot import Robot
@@ -32,10 +34,14 @@ def choose_clips(robot: Robot, paths: Sequence[Path], camera: str, links: Sequen
     for path in evenly([path for path in paths if _films(path, camera)], MAX_EPISODES):
         episode, footage = read_episode(path), footage_folder(path)
         assert footage is not None
-        robot.joint_array(dict.fromkeys(episode.info.joint_names, 0.0), str(path))
+        if tuple(episode.info.joint_names) != robot.joint_names:
+            raise InputError(
+                f"{path} has the joints {', '.join(episode.info.joint_names)}, and robot '{robot.name}' has "
+                f"{', '.join(robot.joint_names)}. Give the profile that it was imported with."
+            )
         first_s, last_s = episode.stamps_s[[0, -1]]
         cuts_s = np.linspace(first_s, last_s, max(1, round((last_s - first_s) / CLIP_S)) + 1)
-        for start_s, end_s in evenly(list(zip(cuts_s[:-1], cuts_s[1:], strict=True)), MAX_CLIPS_PER_EPISODE):
+        for start_s, end_s in evenly(list(pairwise(cuts_s)), MAX_CLIPS_PER_EPISODE):
             joints = np.array([episode.joints_at(stamp_s) for stamp_s in np.linspace(start_s, end_s, 5)])
             clips.append(Clip(episode, footage, start_s, end_s))
             courses.append(robot.link_poses(joints)[:, links, :3] * (LEVER_M, LEVER_M, LEVER_M, 1))

@@ -1,6 +1,7 @@
 """Following corners from frame to frame."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import cv2
@@ -30,7 +31,7 @@ def follow_corners(greys: Sequence[UInt8[np.ndarray, "height width"]], first_fra
     window, spacing = (13, side // 90) if fixed else (21, side // 32)
     trails: list[tuple[int, list[np.ndarray]]] = []
     alive: list[list[np.ndarray]] = []
-    for index, (before, after) in enumerate(zip(greys[:-1], greys[1:], strict=True)):
+    for index, (before, after) in enumerate(pairwise(greys)):
         free = np.uint8(cv2.absdiff(before, after) > CHANGE) if fixed else np.ones_like(before)
         for pixels in alive:
             cv2.circle(free, pixels[-1].astype(int).tolist(), spacing, 0, -1)

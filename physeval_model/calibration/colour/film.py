@@ -79,7 +79,7 @@ def read_film(clips: Sequence[Clip], camera: str, link: int, fixed: bool, lens: 
 
 def _frames(clip: Clip, camera: str, size: Size, lens: Lens | None) -> Iterator[tuple[float, np.ndarray]]:
     due_s = clip.start_s
-    for stamp_s, rgb, _ in read_frames(clip.footage, camera, depth=False):
+    for stamp_s, rgb, _ in read_frames(clip.footage, camera, depth=False, from_s=clip.start_s):
         if stamp_s > clip.end_s:
             return
         if rgb.shape[1::-1] != size:

@@ -1,4 +1,4 @@
-"""From a first guess to a fitted camera, coarse to fine."""
+"""A camera with the evidence that it is fitted to, and the fitting of several together."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -8,18 +8,14 @@ import numpy as np
 from physeval_model.calibration.colour.adjustment import adjust
 from physeval_model.calibration.colour.clips import evenly
 from physeval_model.calibration.colour.film import Film
-from physeval_model.calibration.colour.fixed_search import search_fixed
 from physeval_model.calibration.colour.guess import ASPECT, RADIAL, UNKNOWNS, Guess
 from physeval_model.calibration.colour.mechanism import Mechanism
 from physeval_model.calibration.colour.outline import Outline
 from physeval_model.calibration.colour.scenery import Scenery
-from physeval_model.calibration.colour.wrist_search import search_wrist
 
 FEW_STILLS, ALL_STILLS = 16, 48
 ON_EDGE_PX, EDGE_REACH_PX = 1.5, 10
 ON_TRAIL_PX = 2.0
-FINGERS_AGREE = 0.5
-"""Fingers are often not the URDF's, so a wrist camera uses their outline only if this much of it is found."""
 NEGLIGIBLE = {ASPECT: 0.01, RADIAL: 0.02}
 
 
@@ -32,15 +28,18 @@ class Fit:
     stills: int = 0
     """In how many the outline is matched."""
     covariance: np.ndarray = field(default_factory=lambda: np.eye(UNKNOWNS))
+    doubt: np.ndarray = field(default_factory=lambda: np.zeros(3))
+    """How far other fits that are nearly as good lie from it: in position, in angle and in log focal length."""
 
     def outline(self, mechanism: Mechanism) -> Outline:
         return Outline(mechanism, self.film, self.guess, self.errors, evenly(list(self.film.stills), self.stills))
 
-    def on_edges(self, mechanism: Mechanism) -> np.ndarray:
-        """For each clip, how much of the outline lies on the strongest edge near it, and how much there is."""
+    def on_edges(self, mechanism: Mechanism, by_link: bool = False) -> np.ndarray:
+        """For each clip or link, how much of the outline lies on the strongest edge near it, and how much there is."""
         outline = self.outline(mechanism)
         met = outline.misses_px(self.guess, self.errors, EDGE_REACH_PX) < ON_EDGE_PX
-        return np.array([np.bincount(outline.clips, outline.weights * counted) for counted in (met, 1)])
+        groups, count = (outline.links, len(mechanism.robot.link_names)) if by_link else (outline.clips, 1)
+        return np.array([np.bincount(groups, outline.weights * counted, count) for counted in (met, 1)])
 
     def on_trails(self) -> np.ndarray:
         """For each clip, how many corners stand still in the world, and how many there are."""
@@ -72,33 +71,8 @@ def settle(mechanism: Mechanism, fits: Sequence[Fit], scales_px: Sequence[int], 
     return fits
 
 
-def fit_fixed(mechanism: Mechanism, film: Film, blank: Guess) -> Fit | None:
-    errors = np.zeros(len(mechanism.spread))
-    tries = [
-        Fit(film, guess.holding([*NEGLIGIBLE]), errors, stills=FEW_STILLS)
-        for guess in search_fixed(mechanism.robot, film, blank)
-    ]
-    if not tries:
-        return None
-    best = max(
-        (settle(mechanism, [fit], (30, 16, 8))[0] for fit in tries), key=lambda fit: share(fit.on_edges(mechanism))
-    )
-    freed = replace(best, guess=replace(best.guess, spread=blank.spread), stills=ALL_STILLS)
-    return _plainest(mechanism, settle(mechanism, [freed], (16, 10, 6, 4, 3))[0])
-
-
-def fit_wrist(mechanism: Mechanism, film: Film, blank: Guess) -> Fit:
-    first = Fit(
-        film, search_wrist(mechanism.robot, film, blank), np.zeros(len(mechanism.spread)), Scenery(mechanism, film)
-    )
-    fit = _plainest(mechanism, settle(mechanism, [first], (40, 16, 8, 4, 3), steps=3)[0])
-    with_fingers = settle(mechanism, [replace(fit, stills=FEW_STILLS)], (24, 12, 6, 3), steps=2)[0]
-    no_worse = share(with_fingers.on_trails()) > 0.97 * share(fit.on_trails())
-    return with_fingers if no_worse and share(with_fingers.on_edges(mechanism)) > FINGERS_AGREE else fit
-
-
-def _plainest(mechanism: Mechanism, fit: Fit) -> Fit:
+def plainest(mechanism: Mechanism, fit: Fit) -> Fit:
     """Most cameras have square pixels and hardly any distortion, and are given just that unless the video objects."""
     departures, deviations = np.abs(fit.guess.optics - fit.guess.usual), np.sqrt(np.diag(fit.covariance)[6:11])
     held = [index for index, least in NEGLIGIBLE.items() if departures[index] < max(least, 2 * deviations[index])]
-    return settle(mechanism, [replace(fit, guess=fit.guess.holding(held))], (4, 3), steps=2)[0] if held else fit
+    return settle(mechanism, [replace(fit, guess=fit.guess.holding(held))], (3,), steps=3)[0] if held else fit

@@ -33,11 +33,11 @@ class Outline:
         shots = Shots(mechanism, errors, film, guess, self._frames)
         drawn = [_drawn(mechanism, guess, *Ts) for Ts in zip(shots.Ts_world_camera, shots.Ts_world_link, strict=True)]
         self._shots = np.repeat(np.arange(len(drawn)), [len(links) for links, *_ in drawn])
-        self._links, pixels, self._normals, points_world = (np.concatenate(a) for a in zip(*drawn, strict=True))
+        self.links, pixels, self._normals, points_world = (np.concatenate(a) for a in zip(*drawn, strict=True))
         self._points_link = (
-            invert(shots.Ts_world_link)[self._shots, self._links] @ np.insert(points_world, 3, 1, 1)[..., None]
+            invert(shots.Ts_world_link)[self._shots, self.links] @ np.insert(points_world, 3, 1, 1)[..., None]
         )
-        places = np.column_stack([self._links, pixels // PLACE_PX])
+        places = np.column_stack([self.links, pixels // PLACE_PX])
         _, place, counts = np.unique(places, axis=0, return_inverse=True, return_counts=True)
         self.weights = 1 / counts[place.ravel()]
         self.clips = film.clips[self._frames[self._shots]]
@@ -58,8 +58,8 @@ class Outline:
 
     def _project(self, guess: Guess, errors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         shots = Shots(self._mechanism, errors, self._film, guess, self._frames)
-        points_world = (shots.Ts_world_link[self._shots, self._links] @ self._points_link)[:, :3, 0]
-        return shots.project(self._shots, self._links, points_world)[::2]
+        points_world = (shots.Ts_world_link[self._shots, self.links] @ self._points_link)[:, :3, 0]
+        return shots.project(self._shots, self.links, points_world)[::2]
 
     def _strengths(self, pixels: np.ndarray, reach_px: int) -> Float[np.ndarray, "point offset"]:
         """The change in colour across the outline, averaged along it, at each offset from it."""

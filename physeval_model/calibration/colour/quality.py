@@ -6,12 +6,15 @@ import numpy as np
 
 from physeval_model.calibration.colour.fitting import Fit, share
 from physeval_model.calibration.colour.mechanism import Mechanism
+from physeval_model.calibration.rig import find_arms
 
 MAX_POSITION_M, MAX_ANGLE_RAD, MAX_FOCAL = 0.02, np.radians(2), 0.05
+LEAST_ERRORS = 0.002, np.radians(0.2), 0.0
+"""No URDF is truer than this, however many pictures agree."""
 MIN_AGREEMENT = 0.4
 """By chance, a sixth of an outline lies on edges."""
-MIN_OUTLINE = 60
-"""In independent places."""
+MIN_OUTLINE = 120
+"""Independent places that lie on edges. With fewer, the twenty or so unknowns can be bent to meet a hand alone."""
 MIN_GOOD_CLIPS = 0.7
 
 
@@ -30,7 +33,8 @@ class Quality(NamedTuple):
 
     def __str__(self) -> str:
         agreeing = "the robot's outline lies on edges" if self.fixed else "the corners followed stand still"
-        lag = f"; the video is {abs(self.delay_s) * 1000:.0f} ms {'behind' if self.delay_s > 0 else 'ahead of'} the joints"
+        order = "behind" if self.delay_s > 0 else "ahead of"
+        lag = f"; the video is {abs(self.delay_s) * 1000:.0f} ms {order} the joints"
         return (
             f"from colour, to about {self.position_m * 1000:.0f} mm and {np.degrees(self.angle_rad):.1f}°; "
             f"{self.agreement:.0%} of {agreeing}{lag if abs(self.delay_s) > 0.02 else ''}"
@@ -41,15 +45,27 @@ def judge(mechanism: Mechanism, fit: Fit) -> Quality | str:
     """The quality, or the reason to refuse with what to do about it."""
     fixed, variances = fit.scenery is None, np.diag(fit.covariance)
     counts = fit.on_edges(mechanism) if fixed else fit.on_trails()
-    position_m, angle_rad, focal = np.sqrt([variances[:3].sum(), variances[3:6].sum(), variances[6]]).tolist()
+    position_m, angle_rad, focal = np.sqrt(
+        np.add.reduceat(variances[:7], [0, 3, 6]) + fit.doubt**2 + np.square(LEAST_ERRORS)
+    ).tolist()
     quality = Quality(position_m, angle_rad, focal, fit.guess.delay_s, share(counts), fixed)
-    if quality.agreement < MIN_AGREEMENT or (fixed and counts[1].sum() < MIN_OUTLINE):
+    if quality.agreement < MIN_AGREEMENT:
         return unexplained(fixed, quality.agreement)
+    if fixed and counts[0].sum() < MIN_OUTLINE:
+        return (
+            f"it sees too little of the robot (its outline was found in {counts[0].sum():.0f} places, and "
+            f"{MIN_OUTLINE} are needed). Add recordings in which the whole arm moves all over the picture."
+        )
     met, all_of_them = counts[:, counts[1] > 0.2 * counts[1].mean()]
     if (good := np.count_nonzero(met > 0.5 * quality.agreement * all_of_them)) < MIN_GOOD_CLIPS * len(met):
         return (
             f"one pose fits only {good} of {len(met)} clips, so the camera seems to have been moved between episodes. "
             "Calibrate from episodes of one sitting."
+        )
+    if fixed and (arm := _missed_arm(mechanism, fit)):
+        return (
+            f"the arm on joint '{arm}' is not where the video shows it, though another is. Check that arm's joints, "
+            "and measure its place for the URDF to within 2 cm."
         )
     if not (position_m < MAX_POSITION_M and angle_rad < MAX_ANGLE_RAD and focal < MAX_FOCAL):
         remedy = (
@@ -64,12 +80,19 @@ def judge(mechanism: Mechanism, fit: Fit) -> Quality | str:
     return quality
 
 
+def _missed_arm(mechanism: Mechanism, fit: Fit) -> str | None:
+    counts = fit.on_edges(mechanism, by_link=True)
+    seen = {arm.mount: counts[:, arm.links] for arm in find_arms(mechanism.robot)}
+    shares = {mount: share(own) for mount, own in seen.items() if own[1].sum() > MIN_OUTLINE / 2}
+    return next((mount for mount, met in shares.items() if met < 0.6 * max(shares.values())), None)
+
+
 def unexplained(fixed: bool, agreement: float) -> str:
     if fixed:
         return (
             f"no fixed camera draws the robot where the video shows it (at best {agreement:.0%} of its outline lies on "
-            "edges). If the camera rides on the robot, give its `link` in the profile. Otherwise check the URDF and the "
-            "joints' order and units, and record the arm moving slowly in full view, with the camera left in one place."
+            "edges). If the camera rides on the robot, give its `link` in the profile. Otherwise check the URDF and "
+            "the joints' order and units, and record the arm moving slowly in full view, with the camera in one place."
         )
     return (
         f"no camera on its link explains how the picture moves (at best {agreement:.0%} of the corners followed stand "

@@ -9,10 +9,13 @@ from jaxtyping import Float
 
 from physeval_model.calibration.colour.clips import choose_clips
 from physeval_model.calibration.colour.film import Film, read_film
-from physeval_model.calibration.colour.fitting import Fit, fit_fixed, fit_wrist, settle
+from physeval_model.calibration.colour.fitting import Fit, settle
+from physeval_model.calibration.colour.fixed import fit_fixed
 from physeval_model.calibration.colour.guess import RADIAL, Guess
 from physeval_model.calibration.colour.mechanism import Mechanism
 from physeval_model.calibration.colour.quality import Quality, judge, unexplained
+from physeval_model.calibration.colour.wrist import fit_wrist
+from physeval_model.calibration.rig import camera_link, is_fixed
 from physeval_model.errors import InputError
 from physeval_model.geometry.lens import Lens
 from physeval_model.robot.robot import Robot
@@ -76,11 +79,11 @@ def _fit_alone(mechanism: Mechanism, episodes: Sequence[Path], name: str) -> Fit
 
 
 def film_of(robot: Robot, episodes: Sequence[Path], name: str) -> Film | str:
-    link = robot.link_names.index(robot.profile.cameras[name].link or robot.link_names[0])
+    link, fixed = camera_link(robot, name), is_fixed(robot, name)
     moving = np.flatnonzero(robot.kinematics.moves.any(axis=0)).tolist()
-    fixed = link not in moving
     if not (clips := choose_clips(robot, episodes, name, moving if fixed else [link])):
-        return f"no episode has a video from it in which {'the robot' if fixed else robot.link_names[link]} moves. Record some."
+        mover = "the robot" if fixed else robot.link_names[link]
+        return f"no episode has a video from it in which {mover} moves. Record some."
     film = read_film(clips, name, link, fixed, robot.lenses.get(name))
     if len(film.trails) < MIN_TRAILS:
         remedy = "the arm moving slowly in full view" if fixed else "the hand moving slowly over a patterned table"
