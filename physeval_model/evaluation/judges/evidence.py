@@ -21,6 +21,8 @@ MIN_PIXELS = 6
 MAX_POINTS_PER_PATCH = 4000
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 STEP_M, STEP_PIXELS = 0.006, 8
+NOISY_M = 0.0004
+"""Depth that bends by more than this at most pixels is a sensor's."""
 GLANCE_WIDTH = 320
 """A first look at about this width says where a colour is worth looking for."""
 TABLE_WIDTH = 160
@@ -107,19 +109,39 @@ def _patches(camera: Camera, view: View, colour: Colour) -> Iterator[tuple[float
     if not width:
         return
     region = np.s_[max(y - 2 * step, 0) : y + height + step, max(x - 2 * step, 0) : x + width + step]
-    _, labels, boxes, _ = cv2.connectedComponentsWithStats(colour_mask(view.rgb[region], colour).view(np.uint8))
+    mask = colour_mask(view.rgb[region], colour)
+    if _is_noisy(view.depth_m):
+        mask = _trusted(mask, view.depth_m[region].astype(np.float32), camera)
+    _, labels, boxes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
     for label in 1 + np.flatnonzero(boxes[1:, cv2.CC_STAT_AREA] >= MIN_PIXELS):
         left, top, width, height, area = boxes[label]
         window = np.s_[top : top + height, left : left + width]
         depth_m = view.depth_m[region][window].astype(np.float32)
         seen = (labels[window] == label) & (depth_m > 0) & (depth_m < np.inf)
         # Colour bleeds across an outline, onto what is behind or in front. Such pixels lie at a step in depth.
-        nearest = cv2.erode(np.where(seen, depth_m, np.float32(np.inf)), NEIGHBOURS)
-        furthest = cv2.dilate(np.where(seen, depth_m, np.float32(0)), NEIGHBOURS)
-        pixels = np.flatnonzero(seen & (furthest - nearest < STEP_M + STEP_PIXELS * furthest / camera.fx))
+        pixels = np.flatnonzero(_off_steps(seen, depth_m, camera))
         if len(pixels):
             rows, columns = np.divmod(pixels[:: 1 + len(pixels) // MAX_POINTS_PER_PATCH], width)
             z = depth_m[rows, columns].astype(float)
             across = (region[1].start + left + columns - camera.cx) / camera.fx
             down = (region[0].start + top + rows - camera.cy) / camera.fy
             yield area * np.median(z) ** 2 / (camera.fx * camera.fy), np.column_stack([across * z, down * z, z])
+
+
+def _off_steps(seen: np.ndarray, depth_m: np.ndarray, camera: Camera) -> np.ndarray:
+    """The seen pixels with no step in depth among their seen neighbours."""
+    nearest = cv2.erode(np.where(seen, depth_m, np.float32(np.inf)), NEIGHBOURS)
+    furthest = cv2.dilate(np.where(seen, depth_m, np.float32(0)), NEIGHBOURS)
+    return seen & (furthest - nearest < STEP_M + STEP_PIXELS * furthest / camera.fx)
+
+
+def _is_noisy(depth_m: np.ndarray) -> bool:
+    rows = np.where(np.isfinite(depth_m[::16, ::2]), depth_m[::16, ::2], 0)
+    bends = np.abs(rows[:, 2:] - 2 * rows[:, 1:-1] + rows[:, :-2])[rows[:, 1:-1] > 0]
+    return bool(bends.size and np.median(bends) > NOISY_M)
+
+
+def _trusted(mask: np.ndarray, depth_m: np.ndarray, camera: Camera) -> np.ndarray:
+    """Along outlines a sensor's depth flies between near and far, and a compressed picture's colour spills."""
+    inner = cv2.erode(mask.view(np.uint8), NEIGHBOURS).view(bool)
+    return inner & _off_steps((depth_m > 0) & (depth_m < np.inf), depth_m, camera)
