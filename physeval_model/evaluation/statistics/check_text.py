@@ -33,7 +33,7 @@ def _agreement(check: Check) -> str:
 def _others(check: Check) -> Iterator[str]:
     for words, spoilt in ("Moved 4 cm", check.moved), ("With the gripper held open", check.held_open):
         if spoilt.episodes:
-            yield f"{words}, {spoilt.failed:,} of {spoilt.episodes:,} successes fail, as they should."
+            yield f"{words}, {spoilt.failed:,} of {spoilt.episodes:,} successes fail; all should."
     if check.things:
         imagined, still = (_mm(check.position_error_m[key]) for key in ("imagined", "still"))
         yield f"Things end {imagined} mm off in the median, and {still} mm had nothing moved."

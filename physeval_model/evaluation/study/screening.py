@@ -23,6 +23,7 @@ from physeval_model.recordings.start import read_start, source_episode
 from physeval_model.whole_files import write_whole
 
 FOLDER, PICTURE = "demonstrations", ".jpg"
+UNSCREENED = "To rank without replaying demonstrations, set `screen_starts: false` in the study."
 
 
 class _Record(BaseModel):
@@ -81,10 +82,7 @@ def _sources(plan: Plan) -> Iterator[tuple[str, _Source]]:
         for start, folder in starts.items():
             if episode := source_episode(folder):
                 if not episode.is_file():
-                    raise InputError(
-                        f"Start {folder} was made from {episode}, which is gone, so its demonstration cannot be "
-                        "replayed. Put that back, or set `screen_starts: false` in the study."
-                    )
+                    raise InputError(f"Start {folder} was made from {episode}, which is gone. {UNSCREENED}")
                 key = digest(shared, start, start_digest(folder), path_digest(episode))
                 stem = f"{FOLDER}/{file_name(task.name)}/{file_name(start)}-{key[:16]}"
                 yield stem, _Source(subject, start, folder, episode)
@@ -98,10 +96,14 @@ def _read(path: Path) -> _Record | None:
 
 
 def _job(plan: Plan, stem: str, source: _Source) -> Demonstration:
-    recording, task = Recording(source.episode, plan.robot), source.subject.task
-    # A label is of the recording's own task. For any other, the judge reads the last recorded frames.
-    label = recording.info.success if recording.info.task in (None, task.name) else None
-    last = recording.last_shot() if label is None else None
+    task = source.subject.task
+    try:
+        recording = Recording(source.episode, plan.robot)
+        # A label is of the recording's own task. For any other, the judge reads the last recorded frames.
+        label = recording.info.success if recording.info.task in (None, task.name) else None
+        last = recording.last_shot() if label is None else None
+    except InputError as error:
+        raise InputError(f"Cannot replay the recording of start '{source.start}'. {error} {UNSCREENED}") from error
     start = replace(read_start(source.folder), name=source.start, layout=None, instruction=task.instruction)
     return Demonstration(stem, source.subject, start, recording.episode.commands, label, last)
 
