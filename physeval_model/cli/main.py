@@ -9,12 +9,15 @@ import typer
 from physeval_model.cli.ablate import ablate
 from physeval_model.cli.bench import bench
 from physeval_model.cli.bench_wan import bench_wan
+from physeval_model.cli.capture import capture
+from physeval_model.cli.calibrate import calibrate
 from physeval_model.cli.collect import collect
 from physeval_model.cli.compare import compare
 from physeval_model.cli.doctor import doctor
 from physeval_model.cli.depth import depth
 from physeval_model.cli.evaluate import evaluate
 from physeval_model.cli.imagine import imagine
+from physeval_model.cli.import_ import import_
 from physeval_model.cli.info import info
 from physeval_model.cli.init import init
 from physeval_model.cli.practice_cell import practice_cell
@@ -39,6 +42,9 @@ def build_app() -> typer.Typer:
     app.command()(imagine)
     app.command()(info)
     app.command()(init)
+    app.command("import")(import_)
+    app.command()(capture)
+    app.command()(calibrate)
     app.command()(doctor)
     app.command()(bench)
     app.command()(bench_wan)
