@@ -2,12 +2,16 @@
 
 import json
 from importlib.util import find_spec
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from physeval_model.errors import InputError
 from physeval_ros.options import DESCRIPTIONS, Options
+
+if TYPE_CHECKING:
+    from physeval_model.robot.robot import Robot
+    from physeval_model.world import Start as CapturedStart
 
 Profile = Annotated[str, typer.Option(help=DESCRIPTIONS["profile"])]
 Model = Annotated[str, typer.Option(help=DESCRIPTIONS["model"])]
@@ -27,6 +31,14 @@ def require_ros() -> None:
                 f"This command needs ROS 2, and {package} was not found. "
                 "Run `make setup` and `source .venv/bin/activate`, or source a workspace that has built physeval."
             )
+
+
+def capture_live(robot: "Robot", timeout_s: float) -> "CapturedStart":
+    """For `physeval capture`, which may not import ROS."""
+    require_ros()
+    from physeval_ros.capture import listen
+
+    return listen(robot, timeout_s)
 
 
 def sim(
