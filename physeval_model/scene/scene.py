@@ -64,7 +64,7 @@ def reconstruct(robot: Robot, start: Start) -> Scene:
     Ts_world_link = robot.link_poses(joints)
     seen = in_parallel(lambda name: sight(robot, start, name, Ts_world_link), robot.cameras)
     if all(np.mean(sighting.depth_m > 0) < LEAST_VALID_DEPTH for sighting in seen):
-        raise InputError(f"Start {start.name} has no valid depth in any camera.")
+        raise InputError(f"Start {start.name} has no valid depth in any camera. `physeval depth` estimates it.")
     sightings = dict(zip(robot.cameras, seen, strict=True))
     check_fit(robot, start.name, sightings, Ts_world_link)
     if (table := find_table(seen)) is None:

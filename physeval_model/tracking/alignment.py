@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from jaxtyping import Float
 
-from physeval_model.geometry.fields import Fields
-from physeval_model.tracking.likeness import Likeness, probe
+from physeval_model.tracking.likeness import Likeness
+from physeval_model.tracking.relief import probe
 
 ROUGH_M, FINE_M = (0.02, 0.012, 0.007), (0.005, 0.003, 0.003)
 """From one iteration to the next, points count up to about this far from the surface."""
@@ -24,14 +24,14 @@ class Evidence(NamedTuple):
 
 
 def aligned(
-    fields: Fields, index: int, likeness: Likeness, evidence: Evidence, guess: np.ndarray, reaches_m: Sequence[float]
+    likeness: Likeness, evidence: Evidence, guess: np.ndarray, reaches_m: Sequence[float]
 ) -> tuple[Float[np.ndarray, "4 4"], float]:
     """The pose, and the weight of the points that it explains. What they leave open stays as it was guessed."""
     T, moved, explained = guess.copy(), np.zeros(6), 0.0
     stiffness, axes = np.diag(GUESS**-2.0), guess[:3, :3][:, ~likeness.telling_turns]
     stiffness[3:, 3:] += axes @ axes.T / UNTELLING_RAD**2
     for reach_m in reaches_m:
-        found = probe(fields, index, T, evidence.points)
+        found = probe(likeness.relief.corrected.field, 0, T, evidence.points)
         gaps_m, (nx, ny, nz), (x, y, z) = found[:, 0], found[:, 1:].T, (evidence.points - T[:3, 3]).T
         weights = evidence.weights / np.square(1 + np.square(gaps_m / reach_m))
         J = np.array([nx, ny, nz, y * nz - z * ny, z * nx - x * nz, x * ny - y * nx])

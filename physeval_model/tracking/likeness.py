@@ -5,18 +5,14 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from jaxtyping import Bool, Float, UInt8
+from jaxtyping import Bool, UInt8
 from scipy.ndimage import binary_dilation
 
-from physeval_model.geometry.fields import Fields, distance
-from physeval_model.geometry.mesh import spread, surface_points
 from physeval_model.geometry.poses import displace, invert, transform
-from physeval_model.geometry.threads import kernel
 from physeval_model.scene.scene import Scene
 from physeval_model.tracking.glances import NEAREST_M, Glance, noise_m
+from physeval_model.tracking.relief import Relief, Surface, probe
 
-POINTS = 160
-NUDGE_M = 0.0007
 SHADES = np.geomspace(0.4, 1.8, 16)
 """A face that turns, or falls into the hand's shadow, is this many times as bright."""
 RARE_COLOUR = 0.01
@@ -26,8 +22,7 @@ MISPLACED_M = 0.004
 
 
 class Likeness(NamedTuple):
-    points: Float[np.ndarray, "point 3"]
-    normals: Float[np.ndarray, "point 3"]
+    relief: Relief
     radius_m: float
     palette: Bool[np.ndarray, "16 16 16"]
     telling_turns: Bool[np.ndarray, " 3"]
@@ -36,14 +31,14 @@ class Likeness(NamedTuple):
     def matches(self, colours: UInt8[np.ndarray, "point 3"]) -> Bool[np.ndarray, " point"]:
         return self.palette[tuple((colours >> 4).T)]
 
-    def votes(self, glances: Sequence[Glance], T_world_part: np.ndarray) -> tuple[int, int]:
+    def votes(self, glances: Sequence[Glance], T_world_part: np.ndarray, surface: Surface) -> tuple[int, int]:
         """How many of its points the cameras see in their place, and how many they see through."""
         confirmed = refuted = 0
         for camera, T_world_camera, view, *_ in glances:
             T = invert(T_world_camera) @ T_world_part
-            points, normals = transform(T, self.points), self.normals @ T[:3, :3].T
+            points, normals = transform(T, surface.points), surface.normals @ T[:3, :3].T
             pixels = np.rint(camera.project(points))
-            facing = np.sum(points * normals, axis=1) < -0.4 * np.linalg.norm(points, axis=1)
+            facing = np.sum(points * normals, axis=1) < -0.5 * np.linalg.norm(points, axis=1)
             shown = facing & (points[:, 2] > NEAREST_M) & ((pixels >= 0) & (pixels < camera.size)).all(axis=1)
             (columns, rows), due_m = pixels[shown].astype(int).T, points[shown, 2]
             beyond_m, slack_m = view.depth_m[rows, columns] - due_m, MISPLACED_M + 2 * noise_m(due_m)
@@ -54,18 +49,15 @@ class Likeness(NamedTuple):
 
 
 def likeness_of(scene: Scene, index: int) -> Likeness:
-    part, same = scene.parts[index], np.eye(4)
-    surface = surface_points([part.mesh], 10 * POINTS).astype(float)
-    points = surface[spread(surface, POINTS)]
-    normals = probe(scene.fields, index, same, points)[:, 1:]
-    normals /= np.linalg.norm(normals, axis=1, keepdims=True) + 1e-9
+    part, relief, same = scene.parts[index], Relief(scene.parts[index]), np.eye(4)
+    points = relief.rebuilt.points
 
     def telling(axis: np.ndarray) -> bool:
         turned = displace(same, np.array([[0, 0, 0, *axis * angle] for angle in (0.6, 1.3)]))
         return max(np.quantile(np.abs(probe(scene.fields, index, T, points)[:, 0]), 0.9) for T in turned) > ROUND_M
 
     turns = np.array([not part.is_ball and telling(axis) for axis in np.eye(3)])
-    return Likeness(points, normals, float(np.linalg.norm(points, axis=1).max()), _palette(scene, index), turns)
+    return Likeness(relief, float(np.linalg.norm(points, axis=1).max()), _palette(scene, index), turns)
 
 
 def _palette(scene: Scene, index: int) -> np.ndarray:
@@ -81,15 +73,3 @@ def _palette(scene: Scene, index: int) -> np.ndarray:
     palette = np.zeros((16,) * 3, bool)
     palette[tuple(np.minimum(SHADES[:, None, None] * usual // 16, 15).astype(int).reshape(-1, 3).T)] = True
     return binary_dilation(palette)
-
-
-@kernel
-def probe(fields: Fields, body: int, T_world_body: np.ndarray, points: np.ndarray) -> np.ndarray:
-    """For each point, its distance from a body and that distance's gradient."""
-    found = np.empty((len(points), 4))
-    for i in range(len(points)):
-        for k in range(4):
-            x, y, z = points[i, 0] + NUDGE_M * (k == 1), points[i, 1] + NUDGE_M * (k == 2), points[i, 2]
-            here = distance(fields, body, T_world_body, x, y, z + NUDGE_M * (k == 3))
-            found[i, k] = (here - found[i, 0]) / NUDGE_M if k else here
-    return found

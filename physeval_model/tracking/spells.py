@@ -14,6 +14,8 @@ from physeval_model.tracking.likeness import Likeness
 STILL, FREE = 0, -1
 """A spell's frame: the world's, none, or else 1 + a gripper's index."""
 NOISE_M = 0.001
+GRIPPED_WEIGHT, UNSEEN_WEIGHT = 0.25, 0.02
+"""Fingers hide much of what they hold, and it moves fast."""
 SPELL_COST, FREE_COST, UNHELD_COST = 12.0, 7.0, 4.0
 """In squares of that noise: for a new spell, for a free fix, and for one that is still although it is gripped."""
 LONGEST_SPELL = 600
@@ -43,10 +45,11 @@ def smoothed(
     telling = likeness.telling_turns
     levers_m = min(likeness.radius_m, 0.06) / 3 * (np.roll(telling, 1) & np.roll(telling, 2))
     marks = (local[..., :3, :] * np.append(levers_m, 1)).reshape(*local.shape[:2], -1) / NOISE_M
+    weights = np.select([~seen, gripped.any(axis=1)], [UNSEEN_WEIGHT, GRIPPED_WEIGHT], 1)
     costs = np.column_stack([UNHELD_COST * gripped.any(axis=1), np.where(holding, 0, 1e6)])
 
     frame_of, held, spell_of = np.zeros(len(Ts), int), Ts.copy(), np.arange(len(Ts))
-    for first, end, frame in _spells(marks, seen, costs):
+    for first, end, frame in _spells(marks, weights[:, None], costs):
         if frame == FREE:
             continue
         own = first + np.flatnonzero(seen[first:end])
@@ -67,9 +70,8 @@ def smoothed(
     return np.where((early == late).all(axis=(1, 2), keepdims=True), early, blended), seen[before] & seen[after]
 
 
-def _spells(marks: Float[np.ndarray, "fix frame mark"], seen: np.ndarray, costs: np.ndarray) -> list[Spell]:
+def _spells(marks: Float[np.ndarray, "fix frame mark"], weights: np.ndarray, costs: np.ndarray) -> list[Spell]:
     """The cheapest cut, by dynamic programming. A spell costs its marks' squared distances from their mean."""
-    weights = np.where(seen, 1.0, 0.02)[:, None]
     marks = marks - marks[0]
     columns = weights, weights[..., None] * marks, weights * np.square(marks).sum(axis=-1) + costs
     counts, sums, squares = (np.cumsum(np.insert(column, 0, 0, axis=0), axis=0) for column in columns)

@@ -13,7 +13,8 @@ from physeval_model.geometry.poses import transform
 from physeval_model.scene.scene import Scene
 from physeval_model.tracking.alignment import Evidence
 from physeval_model.tracking.glances import Glance, noise_m
-from physeval_model.tracking.likeness import Likeness, probe
+from physeval_model.tracking.likeness import Likeness
+from physeval_model.tracking.relief import Surface, probe
 
 HAND_M = 0.15
 """No part of a hand that matters is further than this from its fingertips."""
@@ -30,16 +31,20 @@ class Surroundings(NamedTuple):
     Ts_world_link: Float[np.ndarray, "link 4 4"]
     Ts_world_tool: Float[np.ndarray, "gripper 4 4"]
 
-    def hand_gaps(self, index: int, T_world_part: np.ndarray) -> Float[np.ndarray, "gripper role"]:
+    def hand_gaps(self, index: int, T_world_part: np.ndarray, surface: Surface) -> Float[np.ndarray, "gripper role"]:
         """To each hand's two fingers, and to its palm."""
         hands, likeness = hand_fields(self.scene.robot), self.likenesses[index]
         gaps_m = np.full((len(self.Ts_world_tool), PALM + 1), RANGE_M)
-        points = transform(T_world_part, likeness.points)
+        points = transform(T_world_part, surface.points)
         for body in self._hand_bodies(T_world_part[:3, 3], likeness.radius_m):
             at = hands.grippers[body], hands.roles[body]
             found = probe(hands.fields, body, self.Ts_world_link[hands.links[body]], points)
             gaps_m[at] = min(gaps_m[at], found[:, 0].min())
         return gaps_m
+
+    def part_gap(self, index: int, other: int) -> float:
+        points = transform(self.Ts_world_part[index], self.likenesses[index].relief.rebuilt.points)
+        return float(probe(self.scene.fields, other, self.Ts_world_part[other], points)[:, 0].min())
 
     def neighbours(self, index: int, centre: np.ndarray, radius_m: float) -> list[int]:
         apart_m = np.linalg.norm(self.Ts_world_part[:, :3, 3] - centre, axis=1)
@@ -82,12 +87,13 @@ class Surroundings(NamedTuple):
         return T
 
     def _gap_below(self, index: int, T_world_part: np.ndarray) -> float:
+        """Between the shapes as they were rebuilt, which are what a model sees."""
         plane, likeness = self.scene.plane, self.likenesses[index]
-        points = transform(T_world_part, likeness.points)
+        surface, points = likeness.relief.rebuilt, transform(T_world_part, likeness.relief.rebuilt.points)
         # A part that was rebuilt a little into the table rests there.
-        sunk_m = min(0, (transform(self.scene.Ts_world_part[index], likeness.points) @ plane[:3]).min() + plane[3])
+        sunk_m = min(0, (transform(self.scene.Ts_world_part[index], surface.points) @ plane[:3]).min() + plane[3])
         gap_m = (points @ plane[:3]).min() + plane[3] - sunk_m
-        under = points[likeness.normals @ T_world_part[:3, :3].T @ plane[:3] < -0.7]
+        under = points[surface.normals @ T_world_part[:3, :3].T @ plane[:3] < -0.7]
         for other in self.neighbours(index, T_world_part[:3, 3], likeness.radius_m + gap_m):
             found = probe(self.scene.fields, other, self.Ts_world_part[other], under)
             gap_m = found[found[:, 1:] @ plane[:3] > 0.8, 0].min(initial=gap_m)

@@ -76,7 +76,7 @@ def _tracked(scene: Scene, episode: Episode, footage: Path) -> Tracks:
 
 def _stalled(scene: Scene, episode: Episode) -> Bool[np.ndarray, "moment gripper"]:
     openings = [gripper.joint for gripper in scene.robot.grippers]
-    reached, sent = episode.joints[:, openings], np.vstack([episode.commands, episode.joints[-1:]])[:, openings]
-    sent[-1] = sent[max(len(sent) - 2, 0)]
+    last = episode.commands[-1:] if len(episode.commands) else episode.joints
+    reached, sent = episode.joints[:, openings], np.vstack([episode.commands, last])[:, openings]
     padded = np.pad(reached, ((1, 1), (0, 0)), mode="edge")
     return (reached - sent > PRESSED_M) & (np.abs(padded[2:] - padded[:-2]) < STOPPED_M)

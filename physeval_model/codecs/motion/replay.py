@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float, Int
-from scipy.ndimage import gaussian_filter1d, maximum_filter1d, median_filter
+from scipy.ndimage import maximum_filter1d, median_filter
+from scipy.signal import savgol_filter
 
 from physeval_model.codecs.motion.patches import LEVER_M
 from physeval_model.codecs.tracks import check_joints, follow_tracks
@@ -15,14 +16,14 @@ from physeval_model.robot.robot import Robot
 from physeval_model.robot.servo import Delay, follow, servo_path, step_gain
 from physeval_model.scene.scene import Scene
 from physeval_model.tracking import Tracks, track
-from physeval_model.tracking.likeness import probe
+from physeval_model.tracking.relief import probe
 
 LOST, ROUGH, EXACT = range(3)
 """A part's pose is a guess; is right to a few millimetres; or is also right in how it changes."""
 TRACKING_M = 0.0012
 """A tool this near its servo's path is following it."""
 FINGER_TRACKING_M = 0.0006
-SMOOTHING_STEPS = 2.0
+SMOOTHING_STEPS = 9
 CONTACT_M = 0.03
 """Further than this from the table and all parts, a hand that lags is only not the servo that we take it for."""
 RIGID_M, JOLT_M, BLURRED_STEPS = 5e-5, 0.001, 2
@@ -51,7 +52,7 @@ def read_replay(scene: Scene, path: Path) -> Replay | None:
         if (Ts := follow_tracks(scene, episode, path)) is None:
             return None
         return Replay(arrived, episode.joints, Ts, np.full(Ts.shape[:2], EXACT), episode.info.task is None)
-    if not scene.parts or not robot.grippers or len(episode.commands) < 2:
+    if not scene.parts or not robot.grippers or len(episode.commands) < SMOOTHING_STEPS:
         return None
     servo = servo_path(robot, episode.joints[0], episode.commands)
     joints = _denoised(robot, episode.joints, servo)
@@ -66,7 +67,7 @@ def read_replay(scene: Scene, path: Path) -> Replay | None:
 
 def _denoised(robot: Robot, joints: np.ndarray, servo: np.ndarray) -> Float[np.ndarray, "moment joint"]:
     """Only what the servo does not explain is smoothed, so that no corner is cut. An opening at rest is constant."""
-    smooth = servo + gaussian_filter1d(joints - servo, SMOOTHING_STEPS, axis=0, mode="nearest")
+    smooth = servo + savgol_filter(joints - servo, SMOOTHING_STEPS, 2, axis=0)
     for gripper in robot.grippers:
         opening = median_filter(joints[:, gripper.joint], 3, mode="nearest")
         for moment in range(1, len(opening)):
