@@ -41,8 +41,9 @@ class Film:
     def clips(self) -> Int[np.ndarray, " frame"]:
         return np.round(self.stamps_s / CLIP_PITCH_S).astype(int)
 
-    def joints_at(self, frames: Int[np.ndarray, "*n"], delay_s: float = 0.0) -> Float[np.ndarray, "*n joint"]:
-        """`delay_s` is how long after its exposure a frame was stamped."""
+    def joints_at(
+        self, frames: Int[np.ndarray, "*n"], delay_s: float | np.ndarray = 0
+    ) -> Float[np.ndarray, "*n joint"]:
         return np.stack([np.interp(self.stamps_s[frames] - delay_s, self.moments_s, q) for q in self.joints.T], axis=-1)
 
     def hops(self, count: int, longest: int) -> tuple[Int[np.ndarray, "hop 2"], Float[np.ndarray, "hop 2 2"]]:

@@ -15,6 +15,7 @@ NUDGE = np.repeat([0.05, np.radians(5)], 3)
 NEARLY, CLEARLY = 0.95, 1.02
 """Of the best fit's share of outline on edges: what is as good, and what is better."""
 ROUNDS = 4
+SLIGHT = 0.01, np.radians(1), 0.02
 
 
 def fit_fixed(mechanism: Mechanism, film: Film, blank: Guess) -> Fit | None:
@@ -41,10 +42,10 @@ def _among_rivals(mechanism: Mechanism, fit: Fit) -> Fit:
         fit = rivals[shares.argmax()]
         if shares.max() <= CLEARLY * shares[0]:
             break
-    gaps = [
-        _gap(rival.guess, fit.guess) for rival, met in zip(rivals, shares, strict=True) if met >= NEARLY * shares.max()
-    ]
-    return replace(fit, doubt=np.max(gaps, axis=0))
+    near = [rival for rival, met in zip(rivals, shares, strict=True) if met >= NEARLY * shares.max()]
+    # One that is only slow to come back is no doubt.
+    near = [settle(mechanism, [r], (8, 6, 4), steps=6)[0] if (_gap(r, fit) > SLIGHT).any() else r for r in near]
+    return replace(fit, doubt=np.max([_gap(rival, fit) for rival in near], axis=0))
 
 
 def _nudges(mechanism: Mechanism, fit: Fit) -> list[np.ndarray]:
@@ -58,6 +59,7 @@ def _nudges(mechanism: Mechanism, fit: Fit) -> list[np.ndarray]:
     return [steps[-1], -steps[-1], steps[-2] / 2, -steps[-2] / 2]
 
 
-def _gap(a: Guess, b: Guess) -> list[float]:
-    shift_m, turn_rad = np.linalg.norm(difference(a.T_link_optical, b.T_link_optical).reshape(2, 3), axis=1)
-    return [shift_m, turn_rad, abs(a.optics[FOCAL] - b.optics[FOCAL])]
+def _gap(rival: Fit, fit: Fit) -> np.ndarray:
+    a, b = rival.guess, fit.guess
+    apart = np.linalg.norm(difference(a.T_link_optical, b.T_link_optical).reshape(2, 3), axis=1)
+    return np.append(apart, abs(a.optics[FOCAL] - b.optics[FOCAL]))

@@ -1,21 +1,23 @@
 """What is unknown about one camera, and what is believed of it beforehand."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from jaxtyping import Float
 from scipy.spatial.transform import Rotation
 
+from physeval_model.calibration.colour.clips import CLIPS
 from physeval_model.geometry.camera import Camera
 from physeval_model.geometry.poses import pose
 from physeval_model.world import Size
 
-UNKNOWNS = 12
-"""A shift and a turn along the optical axes, the five numbers of the optics, and the delay."""
+UNKNOWNS = 12 + CLIPS
+"""A shift and a turn along the optical axes, the five numbers of the optics, the delay, and each clip's own lag."""
 FOCAL, ASPECT, RADIAL = 0, 1, 4
 HELD = 1e-6
 OPTICS_SPREAD = np.array([1.0, 0.1, 10.0, 10.0, 0.15])
-DELAY_SPREAD_S = 0.1
+DELAY_SPREAD_S, LAG_SPREAD_S = 0.1, 0.02
+"""Where frames are stamped by their number, as in LeRobot, the delay differs from episode to episode."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,9 @@ class Guess:
     spread: Float[np.ndarray, " 5"]
     """The optics are believed to be within this of the usual ones."""
     delay_s: float = 0.0
+    """How long after its exposure a frame is stamped."""
+    lags_s: Float[np.ndarray, " clip"] = field(default_factory=lambda: np.zeros(CLIPS))
+    """Added to the delay."""
 
     @staticmethod
     def blank(size: Size, known: Camera | None) -> "Guess":
@@ -59,12 +64,15 @@ class Guess:
 
     def stepped(self, step: Float[np.ndarray, " unknown"]) -> "Guess":
         T = self.T_link_optical @ pose(Rotation.from_rotvec(step[3:6]).as_matrix(), step[:3])
-        return replace(self, T_link_optical=T, optics=self.optics + step[6:11], delay_s=self.delay_s + step[11])
+        delay_s, lags_s = self.delay_s + step[11], self.lags_s + step[12:]
+        return replace(self, T_link_optical=T, optics=self.optics + step[6:11], delay_s=delay_s, lags_s=lags_s)
 
     def prior(self) -> tuple[Float[np.ndarray, " unknown"], Float[np.ndarray, " unknown"]]:
         """How far each unknown is from its usual value, and its spread. The pose's is only there to bound a step."""
-        departures = np.concatenate([np.zeros(6), self.optics - self.usual, [self.delay_s]])
-        return departures, np.concatenate([np.full(6, 0.3), self.spread, [DELAY_SPREAD_S]])
+        departures = np.concatenate([np.zeros(6), self.optics - self.usual, [self.delay_s], self.lags_s])
+        return departures, np.concatenate(
+            [np.full(6, 0.3), self.spread, [DELAY_SPREAD_S], np.full(CLIPS, LAG_SPREAD_S)]
+        )
 
     def rays(self, pixels: Float[np.ndarray, "n 2"]) -> Float[np.ndarray, "n 3"]:
         """At a depth of 1."""

@@ -45,7 +45,9 @@ class Shots:
 
     def __init__(self, mechanism: Mechanism, errors: np.ndarray, film: Film, guess: Guess, frames: np.ndarray) -> None:
         self._rig, self._link, self._guess = mechanism.rig(errors), film.link, guess
-        earlier, now, later = (film.joints_at(frames, guess.delay_s + s * SPEED_SPAN_S) for s in (0.5, 0, -0.5))
+        self._in_clip = np.eye(len(guess.lags_s))[film.clips[frames]]
+        delays_s = guess.delay_s + self._in_clip @ guess.lags_s
+        earlier, now, later = (film.joints_at(frames, delays_s + s * SPEED_SPAN_S) for s in (0.5, 0, -0.5))
         self._speeds = (later - earlier) / SPEED_SPAN_S
         self.Ts_world_link = self._rig.link_poses(now)
         self.Ts_world_camera = self.Ts_world_link[:, film.link] @ guess.T_link_optical
@@ -66,4 +68,5 @@ class Shots:
         by_error = by_twist @ (twists - twists[:, [self._link]])[shots, links]
         by_delay = -by_error[..., : self._speeds.shape[1]] @ self._speeds[shots, :, None]
         by_turn = np.cross(by_point_camera, points_camera[:, None])
-        return pixels, by_point, np.concatenate([-by_point_camera, by_turn, by_optics, by_delay, by_error], axis=-1)
+        slopes = [-by_point_camera, by_turn, by_optics, by_delay, by_delay * self._in_clip[shots, None], by_error]
+        return pixels, by_point, np.concatenate(slopes, axis=-1)

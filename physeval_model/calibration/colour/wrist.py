@@ -6,7 +6,7 @@ import numpy as np
 
 from physeval_model.calibration.colour.film import Film
 from physeval_model.calibration.colour.fitting import FEW_STILLS, Fit, plainest, settle, share
-from physeval_model.calibration.colour.guess import Guess
+from physeval_model.calibration.colour.guess import UNKNOWNS, Guess
 from physeval_model.calibration.colour.mechanism import Mechanism
 from physeval_model.calibration.colour.scenery import Scenery
 from physeval_model.calibration.colour.wrist_search import search_wrist
@@ -38,5 +38,5 @@ def _slid(mechanism: Mechanism, fit: Fit) -> Fit:
         near = outline.weights @ np.exp(-outline.misses_px(slid.guess, slid.errors, 24) / 8)
         return near / (outline.weights.sum() + MIN_FINGER_OUTLINE)
 
-    steps = np.pad(np.outer(SLIDES_M, directions[:, -1]), ((0, 0), (0, 9)))
+    steps = np.pad(np.outer(SLIDES_M, directions[:, -1]), ((0, 0), (0, UNKNOWNS - 3)))
     return max((replace(fit, guess=fit.guess.stepped(step)) for step in steps), key=closeness)
