@@ -13,6 +13,7 @@ from physeval_model.calibration.surface import Surface, outer_surface
 from physeval_model.calibration.voting import vote
 from physeval_model.geometry.poses import displace, invert
 from physeval_model.geometry.threads import in_parallel
+from physeval_model.robot.gripper import Gripper
 
 MODEL_POINTS = 1500
 ANCHORS, POINTS = 400, 500
@@ -33,14 +34,12 @@ class _Pairing(NamedTuple):
 
 
 class Alignment:
-    def __init__(
-        self, rig: Rig, shots: Sequence[Shot], fingers: np.ndarray | None, links: np.ndarray | None = None
-    ) -> None:
-        """With `fingers`, only those links are sought, and close to the camera. `links` is all that may be matched."""
+    def __init__(self, rig: Rig, shots: Sequence[Shot], hand: Gripper | None, links: np.ndarray | None = None) -> None:
+        """With a `hand`, only its fingers are sought, and close to the camera. `links` is all that may be matched."""
         robot, name, shots = rig.robot, shots[0].name, [shot.resized(WIDTH) for shot in shots]
         surface = outer_surface(robot)
         surface = surface if links is None else surface.only(links[surface.links])
-        sought = surface if fingers is None else surface.only(fingers[surface.links])
+        sought = surface if hand is None else surface.only(np.isin(surface.links, sum(hand.fingers, ())))
         self.step_m = 0.003
         while (count := len(sought.representatives(self.step_m))) > MODEL_POINTS:
             self.step_m *= max(1.1, (count / MODEL_POINTS) ** 0.5)
@@ -50,11 +49,11 @@ class Alignment:
         self._pairings, rng = list[_Pairing](), np.random.default_rng(0)
         for shot, Ts_world_link in zip(shots, rig.link_poses(np.array([shot.joints for shot in shots])), strict=True):
             depth_m = shot.view.depth_m
-            usable = shot.standing & shot.normals.any(axis=-1) & (fingers is None or depth_m < FINGERS_WITHIN_M)
+            usable = shot.standing & shot.normals.any(axis=-1) & (hand is None or depth_m < FINGERS_WITHIN_M)
             if usable.sum() < LEAST_POINTS:
                 continue
             # What has moved is most likely the robot, and so is what is near.
-            odds = np.where(depth_m < 0.95 * furthest_m, 10, 1) / (depth_m + 0.01) ** (2 if fingers is None else 6)
+            odds = np.where(depth_m < 0.95 * furthest_m, 10, 1) / (depth_m + 0.01) ** (2 if hand is None else 6)
             scene = Surface(shot.points[usable], shot.normals[usable], np.zeros(usable.sum(), int))
             scene, odds = scene.only(order := rng.permutation(usable.sum())), odds[usable][order]
             kept = scene.representatives(0.7 * self.step_m)
@@ -68,17 +67,15 @@ class Alignment:
         self.middle = np.median(np.concatenate(likely), axis=0) if likely else np.zeros(3)
         """Of the robot, in the optical frame."""
 
-    def candidates(self, count: int) -> Float[np.ndarray, "pose 4 4"]:
-        """`Ts_link_optical`, those that most anchors agree on first."""
+    def voted(self) -> tuple[Float[np.ndarray, "pose 4 4"], Float[np.ndarray, " pose"]]:
+        """`Ts_link_optical`, one for each anchor, and their votes."""
 
-        def voted(pairing: _Pairing) -> tuple[np.ndarray, np.ndarray]:
+        def of_shot(pairing: _Pairing) -> tuple[np.ndarray, np.ndarray]:
             anchors = np.arange(min(ANCHORS // len(self._pairings), len(pairing.scene.points)))
             return vote(pairing.model, pairing.scene, anchors, self.step_m, self._reach_m)
 
-        Ts, votes = map(np.concatenate, zip(*in_parallel(voted, self._pairings), strict=True))
-        limits = self.middle, 3 * self.step_m, np.radians(20)
-        Ts = Ts[np.argsort(-votes * (alike(Ts, *limits) @ votes))]
-        return Ts[distinct(Ts, *limits)[:count]]
+        Ts, votes = zip(*in_parallel(of_shot, self._pairings), strict=True)
+        return np.concatenate(Ts), np.concatenate(votes)
 
     def aligned(self, Ts: np.ndarray, gates: Sequence[float], finely: bool = False) -> Float[np.ndarray, "pose 4 4"]:
         """A step for each gate: the distance, in `step_m`, within which points are paired."""

@@ -1,6 +1,7 @@
 """Where a camera that sees too little of the robot is, from the scene that it shares with cameras already found."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -12,14 +13,16 @@ from physeval_model.calibration.rig import Rig, camera_link
 from physeval_model.calibration.shots import Shot
 from physeval_model.geometry.poses import invert, pose, transform
 
-MOST_MOMENTS = 6
+MOST_MOMENTS = 4
 LEAST_LANDMARKS = 6
 TOLERANCE_M = 0.01
 TRIES = 300
 
 
-def by_landmarks(rig: Rig, own: Sequence[Shot], others: Sequence[Shot]) -> Float[np.ndarray, "4 4"] | None:
+def by_landmarks(rig: Rig, own: Sequence[Shot], shots: Sequence[Shot]) -> Float[np.ndarray, "4 4"] | None:
     """`T_link_optical`. Each moment gives one, and the one that most landmarks support is taken."""
+    if not (others := [shot for shot in shots if shot.name in rig.Ts_link_optical]):
+        return None
     Ts, counts = [], []
     for shot in own[:MOST_MOMENTS]:
         points, looks = _landmarks(shot.resized(320))
@@ -41,6 +44,7 @@ def by_landmarks(rig: Rig, own: Sequence[Shot], others: Sequence[Shot]) -> Float
     return Ts[np.argmax(alike(np.array(Ts), np.zeros(3), 0.05, np.radians(8)) @ counts + np.array(counts) / 2)]
 
 
+@lru_cache(4 * MOST_MOMENTS)
 def _landmarks(shot: Shot) -> tuple[Float[np.ndarray, "landmark 3"], Float[np.ndarray, "landmark 128"]]:
     sift = cv2.SIFT.create(3000, contrastThreshold=0.015)
     spots, looks = sift.detectAndCompute(shot.view.rgb, shot.near.view(np.uint8))

@@ -33,10 +33,10 @@ class Matches(NamedTuple):
 
 
 class Overlap(NamedTuple):
-    shape: Matches
+    shape: Matches | None
     texture: Matches | None
     agreeing: float
-    """The share of the points at which the two depths agree, of those that are not hidden."""
+    """The share of the points that both should see at which the two depths agree."""
     likeness: float
 
 
@@ -100,7 +100,7 @@ def overlap(
     clear &= source.near & (own_robot == 0) & _inside(target, points)
     beyond = (seen_m - points[..., 2]) / (band_m(np.maximum(points[..., 2], 0)) * slack)
     if (used := clear & (abs(beyond) < 4)).sum() < LEAST_PIXELS:
-        return None
+        return Overlap(None, None, 0.0, 0.0) if clear.sum() > 2 * LEAST_PIXELS else None
 
     # Noise in a table's normals would pass for knowledge of where along the table the camera is.
     normals = source.normals.copy()
@@ -119,8 +119,7 @@ def overlap(
     slopes = other[:, 1:] * (target.camera.fx, target.camera.fy) / depth_m[:, None]
     directions = np.column_stack([slopes, -(slopes * points[:, :2]).sum(axis=1) / depth_m])
     texture = Matches(points, directions, errors[used], 0.2 / (0.1 + around[used]) / (1 + beyond[used] ** 2))
-    agreeing = (clear & (abs(beyond) < 2)).sum() / max((clear & (beyond > -2)).sum(), 1)
-    return Overlap(shape, texture if likeness > LEAST_LIKENESS else None, float(agreeing), likeness)
+    return Overlap(shape, texture if likeness > LEAST_LIKENESS else None, float(used.sum() / clear.sum()), likeness)
 
 
 def _rounded(width: float) -> int:

@@ -34,6 +34,11 @@ def from_depth(robot: Robot, inputs: Inputs, names: Sequence[str], files: Path, 
         return robot.profile
     for name, quality in found.qualities.items():
         report.cameras[name] = _result("depth", rig.Ts_link_optical[name], quality)
+        if quality.astray:
+            report.notes.append(
+                f"Warning: camera '{name}' often sees nothing where the URDF has {', '.join(quality.astray)}. Check "
+                "those links, and the signs and units of the joints that move them."
+            )
     report.add_corrections(rig, found.refined.sigmas.tolist())
     offsets, origins = dict(robot.profile.joint_offsets), dict[str, Any](robot.profile.joint_origins)
     for joint in np.flatnonzero(rig.offsets):

@@ -21,9 +21,11 @@ from physeval_model.calibration.rig import Rig, from_point, is_fixed
 from physeval_model.calibration.shots import Shot
 from physeval_model.geometry.poses import invert
 
-COARSE = (5, 0.012), (4, 0.012), (3, 0.012), (2, 0.008), (1.5, 0.006), (1, 0.003)
+COARSE = (6, 0.012), (3, 0.012), (2, 0.008), (1.5, 0.006), (1, 0.003)
 FINE = (2, 0.006), (1.5, 0.003), (1, 0.003), (1, 0.003)
-"""For each step, how many times the depth's noise a match may be off, and the width of a pixel of texture."""
+"""For each stage, how many times the depth's noise a match may be off, and the width of a pixel of texture."""
+MOST_REPEATS, SETTLED = 6, 1.0
+"""A coarse stage is repeated until a step moves most sets by less than this much of their expected displacement."""
 OUTLINE_SLACK = 2
 KINDS = ROBOT, OUTLINE, SHAPE, TEXTURE = range(4)
 
@@ -54,11 +56,14 @@ def refine(rig: Rig, shots: Sequence[Shot]) -> Refined:
     moments = len({shot.moment for shot in shots})
     free: Bool[np.ndarray, " parameter"] = sigmas > 0
     for index, (slack, pixel_m) in enumerate((*COARSE, *FINE)):
-        sets, overlaps = _gather(rig, shots, pairs, slack, pixel_m)
-        H, b, spreads = _normal_equations(sets, np.maximum(spreads, slack), rig.size)
-        if index == len(COARSE):
-            free = shown_by_data(rig, H, b, moments)
-        rig = rig.moved(solve(rig, H, b, free)[0])
+        for _ in range(MOST_REPEATS if index < len(COARSE) else 1):
+            sets, overlaps = _gather(rig, shots, pairs, slack, pixel_m)
+            H, b, spreads = _normal_equations(sets, np.maximum(spreads, slack), rig.size)
+            if index == len(COARSE):
+                free = shown_by_data(rig, H, b, moments)
+            rig = rig.moved(step := solve(rig, H, b, free)[0])
+            if not sets or np.quantile([abs(one.twists @ step).max() for one in sets], 0.9) < SETTLED * slack:
+                break
     of_all, of_free = (np.sqrt(np.diag(solve(rig, H, b, chosen)[1])) for chosen in (sigmas > 0, free))
     return Refined(rig, of_all, of_free, overlaps)
 

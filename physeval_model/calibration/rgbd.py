@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from physeval_model.calibration.landmarks import by_landmarks
 from physeval_model.calibration.quality import Quality, assess, camera_fit, is_found
 from physeval_model.calibration.refinement import Refined, refine
-from physeval_model.calibration.rig import Rig, is_fixed
-from physeval_model.calibration.search import SCORED_SHOTS, own_fingers, place_arms, search
+from physeval_model.calibration.rig import Rig, carrying_hand, is_fixed
+from physeval_model.calibration.search import SCORED_SHOTS, search
 from physeval_model.calibration.shots import Shot
+from physeval_model.calibration.spacing import place_arms
 from physeval_model.robot.corrections import rigid
 from physeval_model.robot.robot import Robot
 
@@ -33,41 +34,42 @@ def calibrate_from_depth(robot: Robot, shots: Sequence[Shot]) -> DepthCalibratio
     own = {name: [shot for shot in shots if shot.name == name] for name in names}
     rig, faults, attempts = Rig.of(robot), dict[str, str](), dict[str, Rig]()
     for name in names:
-        attempt, fault = _find(rig, own[name])
+        attempt, fault = _find(rig, own[name], shots)
         if fault is None:
-            first = not rig.Ts_link_optical and is_fixed(robot, name)
-            rig = place_arms(attempt, own[name]) if first else attempt
+            rig = place_arms(attempt, own[name]) if is_fixed(robot, name) and not rig.Ts_link_optical else attempt
         else:
             faults[name], attempts[name] = fault, attempt
 
-    refined, qualities, tried = None, dict[str, Quality](), set[str]()
-    # A wrong camera bends the others, so they are refined again without it.
+    refined, qualities, retried = None, dict[str, Quality](), set[str]()
     while rig.Ts_link_optical and refined is None:
-        others = [shot for shot in shots if shot.name in rig.Ts_link_optical]
-        for name in [name for name in faults if name not in tried]:
-            tried.add(name)
-            if (T_link_optical := by_landmarks(rig, own[name], others)) is not None:
+        for name in [name for name in faults if name not in retried]:
+            retried.add(name)
+            if (T_link_optical := by_landmarks(rig, own[name], shots)) is not None:
                 rig = rig.with_camera(name, T_link_optical)
         refined = refine(rig, [shot for shot in shots if shot.name in rig.Ts_link_optical])
-        verdicts = {n: assess(refined, own[n], bool(own_fingers(robot, n).any())) for n in rig.Ts_link_optical}
+        verdicts = {name: assess(refined, own[name]) for name in rig.Ts_link_optical}
         qualities = {name: quality for name, (quality, fault) in verdicts.items() if fault is None}
         faults = {name: fault for name, fault in faults.items() if name not in qualities}
-        if failed := {name: fault for name, (_, fault) in verdicts.items() if fault}:
+        # A wrong camera bends the others, so they are refined again without it. Moving ones are suspected first.
+        failed = {name: fault for name, (_, fault) in verdicts.items() if fault}
+        if failed := {name: fault for name, fault in failed.items() if not is_fixed(robot, name)} or failed:
             faults, attempts, refined = failed | faults, attempts | dict.fromkeys(failed, refined.rig), None
-            rig = Rig(robot, {name: rig.Ts_link_optical[name] for name in qualities}, rig.corrections)
+            rig = Rig(
+                robot, {name: T for name, T in rig.Ts_link_optical.items() if name not in failed}, rig.corrections
+            )
     refused = {name: f"Camera '{name}': {fault}. {_advice(robot, name)}" for name, fault in faults.items()}
-    attempts = {name: attempts[name] for name in faults if name in attempts[name].Ts_link_optical}
-    return DepthCalibration(refined, qualities, refused, attempts)
+    return DepthCalibration(refined, qualities, refused, {name: attempts[name] for name in faults})
 
 
-def _find(rig: Rig, shots: Sequence[Shot]) -> tuple[Rig, str | None]:
+def _find(rig: Rig, own: Sequence[Shot], shots: Sequence[Shot]) -> tuple[Rig, str | None]:
     """The rig with this camera's best pose, and why that will not do."""
-    name, fault = shots[0].name, "its depth shows nothing that stands clear of tables and walls"
-    guess, by_fingers = rig.robot.profile.cameras[name].T_link_optical, bool(own_fingers(rig.robot, name).any())
-    if (found := search(rig, shots, by_fingers, None if guess is None else rigid(guess))) is None:
-        return rig, "its depth shows no fingers" if by_fingers else fault
+    name = own[0].name
+    guess, hand = rig.robot.profile.cameras[name].T_link_optical, carrying_hand(rig.robot, name)
+    hints = None if guess is None else rigid(guess), by_landmarks(rig, own, shots) if hand else None
+    if (found := search(rig, own, [hint for hint in hints if hint is not None])) is None:
+        return rig, f"its depth shows {'no fingers' if hand else 'nothing that stands clear of tables and walls'}"
     rig = rig.with_camera(name, found.T_link_optical)
-    if not is_found(rig, camera_fit(rig, shots[:SCORED_SHOTS]), by_fingers, LENIENCY):
+    if not is_found(rig, name, camera_fit(rig, own[:SCORED_SHOTS]), LENIENCY):
         return rig, "the robot's shape was not found in its depth"
     return rig, "two different poses fit its depth about equally well" if found.ambiguous else None
 
@@ -80,6 +82,6 @@ def _advice(robot: Robot, name: str) -> str:
         else "the hand open and empty, at several tilts, 15 to 40 cm above a patterned table that a fixed camera sees"
     )
     return (
-        f"Record {record}. Check too that the camera is on link '{link}', that depth is in millimetres and aligned "
+        f"Record {record}. Check too that the camera is on link '{link}' and was not moved, that depth is in millimetres and aligned "
         "to colour, and that the joints are in the URDF's units."
     )

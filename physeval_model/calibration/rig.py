@@ -8,6 +8,7 @@ import numpy as np
 from jaxtyping import Bool, Float
 
 from physeval_model.geometry.poses import displace, invert
+from physeval_model.robot.gripper import Gripper
 from physeval_model.robot.robot import Robot
 
 LEAST_ARM_JOINTS = 3
@@ -53,6 +54,14 @@ def camera_link(robot: Robot, name: str) -> int:
 
 def is_fixed(robot: Robot, name: str) -> bool:
     return not robot.kinematics.moves[:, camera_link(robot, name)].any()
+
+
+def carrying_hand(robot: Robot, name: str) -> Gripper | None:
+    """The gripper at whose wrist this camera is, if any."""
+    moves = robot.kinematics.moves
+    carriers = moves[:, camera_link(robot, name)]
+    hands = [gripper for gripper in robot.grippers if moves[carriers, gripper.palm].all()]
+    return hands[0] if len(hands) == 1 and carriers.sum() >= max(moves[:, hands[0].palm].sum() - 2, 1) else None
 
 
 @dataclass(frozen=True, eq=False)

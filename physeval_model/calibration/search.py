@@ -4,20 +4,21 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Float
 
-from physeval_model.calibration.alignment import Alignment, distinct
+from physeval_model.calibration.alignment import Alignment, alike, distinct
 from physeval_model.calibration.fit import measure_fit
-from physeval_model.calibration.rig import Rig, camera_link, find_arms, is_fixed
+from physeval_model.calibration.rig import Rig, camera_link, carrying_hand, find_arms, is_fixed
 from physeval_model.calibration.shots import Shot
-from physeval_model.geometry.poses import difference, invert
-from physeval_model.robot.robot import Robot
+from physeval_model.geometry.poses import invert
 
 VOTING_SHOTS, SCORED_SHOTS = 4, 6
 TRIED, FINALISTS = 32, 6
+ROUGH_GATES, FINE_GATES = (3, 2, 2, 1, 1), (2, 1.5, 1, 1, 0.7, 0.5, 0.5, 0.5)
 RIVAL_SHARE = 0.85
 """Another pose that scores this much of the best leaves the matter open."""
-LEVEL_COSINE = np.cos(np.radians(12))
+LEVEL_RAD = np.radians(20)
+HALF_TURN = np.diag([-1.0, -1, 1, 1])
 
 
 class Found(NamedTuple):
@@ -26,88 +27,54 @@ class Found(NamedTuple):
     ambiguous: bool
 
 
-def own_fingers(robot: Robot, name: str) -> Bool[np.ndarray, " link"]:
-    """Of the hand that carries this camera, if one does."""
-    fingers = np.zeros(len(robot.link_names), bool)
-    for gripper in robot.grippers:
-        carrier = robot.kinematics.moves[:, camera_link(robot, name)]
-        if carrier.any() and not (carrier & ~robot.kinematics.moves[:, gripper.palm]).any():
-            fingers[[link for finger in gripper.fingers for link in finger]] = True
-    return fingers
+def search(rig: Rig, shots: Sequence[Shot], hints: Sequence[np.ndarray]) -> Found | None:
+    """`shots` are one camera's, the most varied first. None if nothing in them stands clear of tables and walls.
 
-
-def search(rig: Rig, shots: Sequence[Shot], by_fingers: bool, guess: np.ndarray | None) -> Found | None:
-    """`shots` are one camera's, the most varied first. None if nothing in them stands clear of tables and walls."""
-    robot, name = rig.robot, shots[0].name
-    shots = _clearest(robot, shots) if by_fingers else shots[:SCORED_SHOTS]
+    `hints` are further poses to try. One that is about as good as the best settles a tie.
+    """
+    name, all_shots = shots[0].name, shots
+    if hand := carrying_hand(rig.robot, name):
+        # A hand that is wide open and far from the table has least between its fingers.
+        shots = sorted(shots, key=lambda shot: -(shot.joints[hand.joint] + 0.01) * min(shot.distance_m, 0.3))
+    shots = shots[:SCORED_SHOTS]
     Ts_world_link = rig.link_poses(np.array([shot.joints for shot in shots]))
-    alignment = Alignment(rig, shots[:VOTING_SHOTS], own_fingers(robot, name) if by_fingers else None)
-    if not alignment.usable:
+    if not (alignment := Alignment(rig, shots[:VOTING_SHOTS], hand)).usable:
         return None
-    Ts = alignment.aligned(
-        np.array([*([] if guess is None else [guess]), *alignment.candidates(TRIED)]), (3, 2, 2, 1, 1)
-    )
-    guessed = None if guess is None else Ts[0]
+    Ts, votes = alignment.voted()
+    if hand:
+        # Most hands look the same from both sides.
+        T_link_tool = invert(Ts_world_link[0, camera_link(rig.robot, name)]) @ Ts_world_link[0, hand.palm]
+        T_link_tool = T_link_tool @ hand.T_palm_tool
+        Ts, votes = np.concatenate([Ts, T_link_tool @ HALF_TURN @ invert(T_link_tool) @ Ts]), np.tile(votes, 2)
+    cluster = alignment.middle, 3 * alignment.step_m, np.radians(20)
+    Ts = Ts[np.argsort(-votes * (alike(Ts, *cluster) @ votes) * _levelness(rig, all_shots, Ts) ** 2)]
+    Ts = alignment.aligned(np.array([*hints, *Ts[distinct(Ts, *cluster)[:TRIED]]]), ROUGH_GATES)
 
-    def ranked(Ts: np.ndarray, count: int) -> list[tuple[float, np.ndarray]]:
+    def ranked(Ts: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         Ts = Ts[distinct(Ts, alignment.middle, alignment.step_m, np.radians(4))]
         scores = [_score(rig.with_camera(name, T), shots[:count], Ts_world_link[:count]) for T in Ts]
-        return sorted(zip(scores, Ts, strict=True), key=lambda pair: -pair[0])
+        order = np.argsort(-(weighted := scores * _levelness(rig, all_shots, Ts)))
+        return Ts[order], weighted[order]
 
-    finalists = np.array([T for _, T in ranked(Ts, 2)[:FINALISTS]])
-    scored = ranked(alignment.aligned(finalists, (2, 1.5, 1, 1, 0.7, 0.5, 0.5, 0.5), finely=True), SCORED_SHOTS)
-    best = [(score, T) for score, T in scored if score >= RIVAL_SHARE * scored[0][0]]
-
-    def same(a: np.ndarray, b: np.ndarray) -> bool:
-        return len(distinct(np.array([a, b]), alignment.middle, 4 * alignment.step_m, np.radians(15))) == 1
-
-    # A hand looks the same from both sides, and then the profile's pose may decide.
-    for score, T in best:
-        if guessed is not None and same(T, guessed):
-            return Found(T, score, False)
-    return Found(best[0][1], best[0][0], not all(same(T, best[0][1]) for _, T in best))
-
-
-def _clearest(robot: Robot, shots: Sequence[Shot]) -> list[Shot]:
-    """Those in which the hand is widest open and furthest from the table, and so has least between its fingers."""
-    fingers = own_fingers(robot, shots[0].name)
-    joint = next(gripper.joint for gripper in robot.grippers if fingers[gripper.fingers[0][0]])
-    return sorted(shots, key=lambda shot: -(shot.joints[joint] + 0.01) * min(shot.distance_m, 0.3))[:SCORED_SHOTS]
+    Ts, scores = ranked(alignment.aligned(ranked(Ts, 2)[0][:FINALISTS], FINE_GATES, finely=True), SCORED_SHOTS)
+    count = np.count_nonzero(scores >= RIVAL_SHARE * scores[0])
+    same = alike(np.array([*Ts[:count], *hints]), alignment.middle, max(4 * alignment.step_m, 0.04), np.radians(15))
+    hinted = same[:count, count:].any(axis=1)
+    return Found(Ts[hinted.argmax()], scores[hinted.argmax()], not (hinted.any() or same[0, :count].all()))
 
 
 def _score(rig: Rig, shots: Sequence[Shot], Ts_world_link: np.ndarray) -> float:
     """An arm that does not stand where the URDF has it takes nothing from the others."""
-    fit, arms, name = measure_fit(rig, shots, Ts_world_link), find_arms(rig.robot), shots[0].name
-    score = sum(fit.score(arm.links) for arm in arms) if arms else fit.score(fit.drawn > 0)
-    if is_fixed(rig.robot, name):
-        return score
-    # From the wrong side of a hand, the table tilts.
-    level = [
-        (shot.planes[:, :3] @ rig.camera_pose(name, Ts)[2, :3] > LEVEL_COSINE).any()
-        for shot, Ts in zip(shots, Ts_world_link, strict=True)
+    fit, arms = measure_fit(rig, shots, Ts_world_link), find_arms(rig.robot)
+    return sum(fit.score(arm.links) for arm in arms) if arms else fit.score(fit.drawn > 0)
+
+
+def _levelness(rig: Rig, shots: Sequence[Shot], Ts: Float[np.ndarray, "pose 4 4"]) -> Float[np.ndarray, " pose"]:
+    """A moving camera mostly sees the table, which tilts at a wrong pose. From 0.2, if it always does, to 1."""
+    if is_fixed(rig.robot, shots[0].name):
+        return np.ones(len(Ts))
+    ups = rig.link_poses(np.array([shot.joints for shot in shots]))[:, camera_link(rig.robot, shots[0].name), 2, :3]
+    cosines = [
+        (up @ Ts[:, :3, :3] @ s.planes[:, :3].T).max(axis=1, initial=0) for up, s in zip(ups, shots, strict=True)
     ]
-    return score * float(0.4 + 0.6 * np.mean(level))
-
-
-def place_arms(rig: Rig, shots: Sequence[Shot]) -> Rig:
-    """Fit the arms one by one in a fixed camera, for a URDF whose spacing is too wrong for the refinement."""
-    arms, name, shots = find_arms(rig.robot), shots[0].name, shots[:SCORED_SHOTS]
-    if len(arms) < 2 or any(arm.links[camera_link(rig.robot, name)] for arm in arms):
-        return rig
-    Ts_world_link = rig.link_poses(np.array([shot.joints for shot in shots]))
-    fit, T_found = measure_fit(rig, shots, Ts_world_link), rig.Ts_link_optical[name]
-    Ts = [T_found] * len(arms)
-    for index, arm in enumerate(arms):
-        if fit.absent[arm.links].sum() < 0.15 * fit.drawn[arm.links].sum():
-            continue
-        alignment, shifted = Alignment(rig, shots[:VOTING_SHOTS], None, arm.links), np.tile(T_found, (7, 1, 1))
-        shifted[1:, :3, 3] += 0.08 * np.vstack([np.eye(3), -np.eye(3)])
-        tried = alignment.aligned(shifted, (4, 3, 3, 2, 2, 1, 1, 0.5, 0.5), finely=True)
-        scores = [measure_fit(rig.with_camera(name, T), shots, Ts_world_link).score(arm.links) for T in tried]
-        if max(scores) > max(1.3 * fit.score(arm.links), 0.2 * fit.drawn[arm.links].sum()):
-            Ts[index] = tried[np.argmax(scores)]
-    T_world_link, step = Ts_world_link[0, camera_link(rig.robot, name)], np.zeros(rig.size)
-    for index, (T, T_world_base) in enumerate(zip(Ts, rig.Ts_world_base, strict=True)):
-        T_world_moved = T_world_link @ Ts[0] @ invert(T_world_link @ T) @ T_world_base
-        step[rig.arm_columns(index)] = difference(T_world_moved, T_world_base) * (index > 0)
-    return rig.moved(step).with_camera(name, Ts[0])
+    return 0.2 + 0.8 * np.exp((np.array(cosines) - 1) / (1 - np.cos(LEVEL_RAD))).mean(axis=0)
