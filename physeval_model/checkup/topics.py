@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from physeval_model.checkup.findings import Area
-from physeval_model.drafting.cameras import image_size
+from physeval_model.drafting.cameras import image_size, nearest_rate_hz
 from physeval_model.drafting.joints import positions_by_name
 from physeval_model.drafting.survey import IMAGE_TYPES, Heard
 from physeval_model.drafting.units import within_limits
 from physeval_model.robot.camera_info import message_lens
 from physeval_model.robot.conventions import joint_map
 from physeval_model.robot.robot import Robot
-from physeval_model.robot.wire_profile import CameraTopics, Qos
+from physeval_model.robot.wire_profile import MAX_STATE_RATE_HZ, CameraTopics, Qos
 from physeval_model.robot.wire_topics import camera_topics
 
 MOST_SKEW_S = 0.5
@@ -120,11 +120,16 @@ class TopicCheck:
         if not one.messages:
             area.fault(f"{one.publishers[0]} offers /{topic}, but nothing came. Check that node, and the network.")
             return None
-        expected_hz, heard_hz = rate_hz or self._robot.profile.rate_hz, one.rate_hz or 0
-        if abs(heard_hz / expected_hz - 1) > MOST_RATE_ERROR:
-            area.warning(f"/{topic} comes at {heard_hz:.3g} Hz, and the node's at {expected_hz:g}. Set {key}.rate_hz.")
+        step_hz, heard_hz = self._robot.profile.rate_hz, one.rate_hz
+        if heard_hz is None:
+            area.warning(f"Too little came on /{topic} to tell its rate. Check its driver, or give more --seconds.")
         else:
-            area.ok(f"/{topic}: {heard_hz:.3g} Hz, from {one.publishers[0]}.")
+            best_hz = nearest_rate_hz(heard_hz, step_hz) if kind else min(heard_hz, MAX_STATE_RATE_HZ)
+            rate = f"/{topic} comes at {heard_hz:.3g} Hz, from {one.publishers[0]}."
+            if abs(best_hz / (rate_hz or step_hz) - 1) > MOST_RATE_ERROR:
+                area.warning(f"{rate} For the node to match it, set {key}.rate_hz to {best_hz:.4g}.")
+            else:
+                area.ok(rate)
         if one.reliable == (qos.reliability == "best_effort"):
             theirs = "reliable" if one.reliable else "best_effort"
             area.warning(f"/{topic} is {theirs}, unlike the node's. Set {key}.qos.reliability to {theirs}.")

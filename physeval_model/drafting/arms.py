@@ -20,14 +20,17 @@ class Arm(NamedTuple):
 def find_arms(robot: Robot) -> list[Arm]:
     """One for each gripper. With none, all joints are one arm."""
     arms, Ts_world_link = [], robot.link_poses(robot.home)
+    moved = robot.kinematics.arm_joints(list(range(len(robot.link_names))))
+    # A URDF may list its joints in any order.
+    outwards = np.argsort(-moved.sum(axis=0), kind="stable")
     across_m = np.array([Ts_world_link[gripper.palm, 1, 3] for gripper in robot.grippers])
     for gripper, y_m in zip(robot.grippers, across_m, strict=True):
-        joints = [robot.joint_names[i] for i in np.flatnonzero(robot.kinematics.arm_joints([gripper.palm])[0])]
+        joints = [robot.joint_names[joint] for joint in outwards if moved[gripper.palm, joint]]
         side = side_of(" ".join([gripper.name, *joints]))
         if side is None and len(across_m) == 2:
             side = "left" if y_m > across_m.mean() else "right"
         arms.append(Arm(joints, gripper.name, robot.link_names[gripper.palm], side))
-    return arms or [Arm(list(robot.joint_names), None, None, None)]
+    return arms or [Arm([robot.joint_names[joint] for joint in outwards], None, None, None)]
 
 
 def arms_on(side: str | None, arms: Sequence[Arm]) -> list[Arm]:
@@ -62,9 +65,12 @@ def match_joints(robot: Robot, arms: Sequence[Arm], topic: str, names: Sequence[
 
 def in_order(robot: Robot, arms: Sequence[Arm], count: int, hint: str) -> list[str]:
     """The joints that so many values are likely to be, or none."""
-    orders = [list(robot.joint_names), [joint for arm in arms for joint in arm.joints]]
-    if len(arms) == 1 and arms[0].gripper:
-        orders = [[*arms[0].joints, arms[0].gripper], *orders, *[[arms[0].gripper]] * names_a_gripper(hint)]
+    orders = [
+        [joint for arm in arms for joint in (*arm.joints, arm.gripper) if joint],
+        list(robot.joint_names),
+        [joint for arm in arms for joint in arm.joints],
+        [arm.gripper for arm in arms if arm.gripper and names_a_gripper(hint)],
+    ]
     return next((list(dict.fromkeys(order)) for order in orders if len(set(order)) == count), [])
 
 

@@ -65,6 +65,11 @@ def camera_name(topic: str) -> str:
     return name if name[:1].isalpha() else f"camera_{name}".rstrip("_")
 
 
+def nearest_rate_hz(camera_hz: float, step_hz: float) -> float:
+    """That the node can give a camera: it publishes an image every so many steps."""
+    return step_hz / min(max(round(step_hz / camera_hz), 1), 999)
+
+
 def image_size(message: Any, depth: bool) -> Size:
     """By reading it, so that an encoding that cannot be read is found out."""
     height, width = (read_depth_m if depth else read_rgb)(message).shape[:2]
@@ -121,8 +126,7 @@ def _lens(message: Any, topic: str, size: Size, rectified: bool, notes: Notes) -
 
 
 def _rate(name: str, measured_hz: float | None, rate_hz: float, notes: Notes) -> dict[str, Any]:
-    """The node publishes an image every so many steps."""
-    every = min(max(round(rate_hz / measured_hz), 1), 999) if measured_hz else 1
-    if measured_hz and abs(measured_hz * every / rate_hz - 1) > 0.1:
-        notes.guessed("wire", f"{name} ran at {measured_hz:.3g} Hz. The node will give it {rate_hz / every:.3g} Hz.")
-    return {"rate_hz": float(f"{rate_hz / every:.4g}")} if every > 1 else {}
+    served_hz = nearest_rate_hz(measured_hz or rate_hz, rate_hz)
+    if measured_hz and abs(measured_hz / served_hz - 1) > 0.1:
+        notes.guessed("wire", f"{name} ran at {measured_hz:.3g} Hz. The node will give it {served_hz:.3g} Hz.")
+    return {"rate_hz": float(f"{served_hz:.4g}")} if served_hz < rate_hz else {}

@@ -65,9 +65,9 @@ class _Hand:
         closing = np.argmin([[self._gap_m(tips, np.where(one, end, middle)) for one in each] for end in ends], axis=0)
         shut, wide = np.choose(closing, ends), np.choose(1 - closing, ends)
         if self._first.joint_type == "prismatic" or len(tips) == 1:
-            # Fingers whose tips are staggered, or a jaw that swings past its palm, still open by their travel.
-            travels_m = np.sort(np.linalg.norm(self._placed(tips, wide) - self._placed(tips, shut), axis=1))
-            opening_m = travels_m[-2:].sum()
+            # Along a lone jaw's arc, so that the opening is right where it grasps, and not where it has swung aside.
+            ajar = self._placed(tips, shut + (wide - shut) / 100) - self._placed(tips, shut)
+            opening_m = 100 * np.sort(np.linalg.norm(ajar, axis=1))[-2:].sum()
         else:
             opening_m = self._gap_m(tips, wide) - self._gap_m(tips, shut)
         if not OPENINGS_M[0] < opening_m < OPENINGS_M[1]:

@@ -71,7 +71,7 @@ def draft_joint_topics(robot: Robot, arms: list[Arm], heard: Mapping[str, Heard]
 
 def first_joints(robot: Robot, heard: Mapping[str, Heard]) -> dict[str, float]:
     """By the robot's own `wire`."""
-    first = {}
+    first: dict[int, float] = {}
     for topic, state in robot.profile.wire.states.items():
         if positions := positions_by_name(heard[topic]) if topic in heard else {}:
             whole = joint_map(robot, state.joints)
