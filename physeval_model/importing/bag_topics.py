@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from physeval_model.errors import InputError
-from physeval_model.importing.overrides import NO_ACTION, Overrides, nearest
+from physeval_model.importing.overrides import NO_ACTION, Overrides
 from physeval_model.importing.reading import Ledger
 from physeval_model.recordings.bags import BagReader, absolute
 from physeval_model.robot.command_messages import CommandForm, action_form, topic_form
@@ -94,5 +94,5 @@ class BagTopics:
         others = [topic for topic, kind in self._kinds.items() if kind in kinds]
         raise InputError(
             f"It has no {' or '.join(kinds)} on {absolute(name)} ({setting}). "
-            f"Such topics in it: {', '.join(others) or 'none'}.{nearest(absolute(name), others)}"
+            f"Such topics in it: {', '.join(others) or 'none'}."
         )

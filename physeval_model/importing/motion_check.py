@@ -10,7 +10,7 @@ from physeval_model.importing.limit_check import Contradiction
 from physeval_model.importing.overrides import Overrides
 from physeval_model.importing.reading import Reading
 from physeval_model.importing.sign_check import check_signs, swapped_arms
-from physeval_model.importing.watching import Speeds, Watch, camera_speeds, watch
+from physeval_model.importing.watching import BRISK_RAD_S, Speeds, Watch, camera_speeds, watch
 from physeval_model.recordings.footage import filmed_cameras
 from physeval_model.robot.robot import Robot
 
@@ -18,9 +18,9 @@ WATCHED_S = 40
 LAGS_S = np.linspace(-2, 2, 161)
 USUAL_LAG_S = 0.2
 LEAST_INTERVALS, LEAST_BRISK = 20, 6
-STILL_SHARE, MOVING_SHARE = 0.1, 0.4
+STILL_SHARE, MOVING_SHARE, SWEEPING_SHARE = 0.1, 0.4, 0.5
 GOOD_FIT, CLOSE_FIT = 0.6, 0.8
-"""Correlations of the pictures' change with the joints' speed."""
+"""Correlations of the pictures' motion with the joints' speed."""
 
 
 def check_motion(robot: Robot, reading: Reading, footage: Path, overrides: Overrides) -> bool:
@@ -42,20 +42,28 @@ def check_motion(robot: Robot, reading: Reading, footage: Path, overrides: Overr
     witnesses = [camera for camera in watches if speeds[camera].carried and fits[camera].any()] or list(watches)
     _check_lags({camera: fits[camera] for camera in witnesses}, overrides)
     for camera in (name for name in watches if speeds[name].carried):
-        _check_it_moves(camera, watches[camera], speeds[camera])
+        if fault := _disagreement(watches[camera], speeds[camera]):
+            swap = f" For swapped arms: --joints {order}." if (order := _swapped_order(robot, reading)) else ""
+            raise Contradiction(
+                f"The picture of {camera} {fault}. "
+                f"Check the cameras (--camera), the timing (--delay) and the order (--joints).{swap}"
+            )
     check_signs(robot, reading, {camera: watches[camera].pairs for camera in watches if camera in robot.cameras})
     return bool(witnesses) and set(witnesses) <= set(agreeing)
 
 
 def _fits(seen: Watch, speeds: Speeds) -> np.ndarray:
     """For each lag. 0 where too little overlaps, or the speed hardly varies."""
-    expected = np.sqrt(speeds.at(seen.stamps_s - LAGS_S[:, None]))
-    known, fits = np.isfinite(expected), np.zeros(len(LAGS_S))
+    expected = speeds.at(seen.stamps_s - LAGS_S[:, None])
+    # Once a camera itself moves at all briskly, nearly every edge does.
+    expected = expected / (expected + BRISK_RAD_S) if speeds.carried else np.sqrt(expected)
+    shares = seen.shares if speeds.carried else np.sqrt(seen.shares)
+    known, fits = np.isfinite(expected + shares), np.zeros(len(LAGS_S))
     enough = known.sum(axis=1) >= max(LEAST_INTERVALS, 0.7 * len(seen.stamps_s))
     if enough.any() and speeds.brisk(seen.stamps_s).sum() >= LEAST_BRISK:
-        both = np.stack([expected, np.where(known, np.sqrt(seen.changes), np.nan)])[:, enough]
+        both = np.where(known, np.broadcast_arrays(expected, shares), np.nan)[:, enough]
         means, spreads = np.nanmean(both, axis=-1), np.nanstd(both, axis=-1)
-        varied = (spreads[0] > 0.2 * means[0]) & (spreads[1] > 0.05)
+        varied = (spreads[0] > 0.1 * means[0]) & (spreads[1] > 0.02)
         fits[enough] = (
             varied * (np.nanmean(both.prod(axis=0), axis=-1) - means.prod(axis=0)) / (spreads.prod(axis=0) + 1e-9)
         )
@@ -97,18 +105,25 @@ def _are_swapped(one: str, other: str, watches: Mapping[str, Watch], speeds: Map
 
 def _swap_remedy(robot: Robot, reading: Reading, one: str, other: str, both_carried: bool) -> str:
     remedy = f"Try --camera {one}={reading.cameras[other]},{other}={reading.cameras[one]}"
-    if both_carried and (swap := swapped_arms(robot)):
-        order = ",".join(swap.get(name, name) for name in reading.order)
+    if both_carried and (order := _swapped_order(robot, reading)):
         remedy = f"If the arms are swapped, try --joints {order}. If the cameras are, t{remedy[1:]}"
     return f"When the joints move camera {one}, it is the picture of {other} that moves. {remedy}."
 
 
-def _check_it_moves(camera: str, seen: Watch, speeds: Speeds) -> None:
+def _swapped_order(robot: Robot, reading: Reading) -> str:
+    swap = swapped_arms(robot)
+    return ",".join(swap.get(name, name) for name in reading.order) if swap else ""
+
+
+def _disagreement(seen: Watch, speeds: Speeds) -> str:
+    """A wrist camera's picture moves when, and only when, its arm does."""
     # The most of three, since a slow camera's frames may be repeated.
     shares = np.max([np.roll(seen.shares, shift) for shift in (-1, 0, 1)], axis=0)
-    shares = shares[speeds.brisk(seen.stamps_s) & np.isfinite(shares)]
-    if (still := int((shares < STILL_SHARE).sum())) >= max(LEAST_BRISK, 0.4 * len(shares)):
-        raise Contradiction(
-            f"The picture of {camera} stands still for {still / len(shares):.0%} of the time in which the joints move "
-            "that camera. Check the cameras (--camera), the order (--joints) and the timing (--delay)."
-        )
+    still = shares[speeds.brisk(seen.stamps_s) & np.isfinite(shares)] < STILL_SHARE
+    if still.sum() >= max(LEAST_BRISK, 0.4 * len(still)):
+        return f"stands still for {still.mean():.0%} of the time in which the joints move that camera"
+    # Stricter, since the other arm may fill the view. A picture that is never still may be mere noise.
+    moving = seen.shares[speeds.resting(seen.stamps_s)] > SWEEPING_SHARE
+    if moving.sum() >= max(LEAST_INTERVALS, 0.5 * len(moving)) and (seen.shares < STILL_SHARE).any():
+        return f"moves as a whole for {moving.mean():.0%} of the time in which the joints hold that camera still"
+    return ""

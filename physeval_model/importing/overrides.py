@@ -1,7 +1,6 @@
 """What the user says in place of a recording's metadata, or of the profile's wire."""
 
 import copy
-import difflib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -91,11 +90,6 @@ def with_units(robot: Robot, units: Mapping[str, str]) -> Robot:
 def hinged(robot: Robot) -> np.ndarray:
     joints, grippers = robot.urdf.joint_map, robot.profile.grippers
     return np.array([name not in grippers and joints[name].joint_type != "prismatic" for name in robot.joint_names])
-
-
-def nearest(name: str, names: Sequence[str]) -> str:
-    """Ends a sentence about a name that is not there."""
-    return "".join(f" Is it {match}?" for match in difflib.get_close_matches(name, names, 1))
 
 
 def _in_unit(given: Convention, unit: str) -> Convention:

@@ -15,6 +15,8 @@ class Entry(BaseModel):
 
     source: str
     fingerprint: str = ""
+    content: str = ""
+    """A hash of what was read: it knows a recording that was renamed, or whose dataset has grown."""
     settings: str = ""
     """A hash of the profile and the overrides that it was read with."""
     name: str = ""

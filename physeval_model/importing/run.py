@@ -23,7 +23,7 @@ from physeval_model.robot.robot import Robot
 
 ENOUGH_CONTRADICTIONS = 5
 """With none that agrees, the rest are not even read."""
-DOUBTED = "Too little moves in it to judge, and most of the recordings that could be judged contradict the mapping."
+DOUBTED = "It shows no fault itself, but most recordings that could be judged contradict the mapping. Import it apart."
 UNREAD = "Not read, since the first recordings all contradict the mapping."
 
 
@@ -46,8 +46,6 @@ class Import:
             report, names = folder.report, folder.named(prints)
             recordings = {names[fingerprint]: recording for fingerprint, recording in prints.items()}
             labels, report.notes = read_outcomes(self.outcomes, recordings) if self.outcomes and found else ({}, [])
-            if copies := len(found) - len(prints):
-                report.notes.append(f"Recordings that are copies of others, and were passed over: {copies}.")
             old, settings = {entry.name: entry for entry in report.imported}, self._settings(robot)
             for name in old.keys() & recordings.keys():
                 self._fill_in(folder, old[name], labels.get(name, Labels()), settings)
@@ -58,23 +56,32 @@ class Import:
             ]
             with closing(self._staged(robot, folder, due, recordings)) as staged:
                 entries = self._judged(staged, due)
-            for entry in entries:
-                given = labels.get(entry.name, Labels())
-                entry.task = given.task or self.task or entry.task
-                entry.success = entry.success if given.success is None else given.success
-                if not entry.error and (path := folder.is_in_the_way(entry.name)):
-                    entry.error = f"{path} is in the way, and is left as it is."
-                if entry.error:
-                    folder.discard(entry.name)
-            new = [entry for entry in entries if not entry.error]
-            hold_out(report.imported, new, self.held_out, self.seed)
-            report.refused = [Entry(source=path, error=error) for path, error in faults.items()]
-            report.refused += [entry for entry in entries if entry.error]
-            report.imported, report.new = report.imported + new, len(new)
+            copies = len(found) - len(prints) + self._settle(folder, entries, labels)
+            report.notes += [f"Recordings that are copies of others, and were passed over: {copies}."] * bool(copies)
+            report.refused += [Entry(source=path, error=error) for path, error in faults.items()]
             folder.save()
-            for entry in new:
+            for entry in report.imported[len(old) :]:
                 folder.admit(entry, labels.get(entry.name, Labels()).instruction)
         return report
+
+    def _settle(self, folder: ImportedFolder, entries: list[Entry], labels: dict[str, Labels]) -> int:
+        """Labels each, and enters it in the report as imported or refused. Returns how many were there already."""
+        report, new = folder.report, []
+        contents = {entry.content for entry in report.imported}
+        for entry in entries:
+            given = labels.get(entry.name, Labels())
+            entry.task = given.task or self.task or entry.task
+            entry.success = entry.success if given.success is None else given.success
+            if not entry.error and (path := folder.is_in_the_way(entry.name)):
+                entry.error = f"{path} is in the way, and is left as it is."
+            if entry.error or entry.content in contents:
+                folder.discard(entry.name)
+            else:
+                new.append(entry)
+        hold_out(report.imported, new, self.held_out, self.seed)
+        report.imported, report.new = report.imported + new, len(new)
+        report.refused = [entry for entry in entries if entry.error]
+        return len(entries) - len(new) - len(report.refused)
 
     def _settings(self, robot: Robot) -> str:
         """Not the calibration, which changes no number that is read."""
@@ -108,7 +115,8 @@ class Import:
                 break
         if votes["contradicts"] > max(votes["agrees"], 1):
             for entry in done.values():
-                entry.error = entry.error or (None if entry.motion == "agrees" else DOUBTED)
+                if entry.motion != "agrees" or votes["contradicts"] >= ENOUGH_CONTRADICTIONS:
+                    entry.error = entry.error or DOUBTED
         return [done.get(entry.name) or entry.model_copy(update={"error": UNREAD}) for entry in due]
 
     def _fill_in(self, folder: ImportedFolder, entry: Entry, given: Labels, settings: str) -> None:

@@ -17,6 +17,7 @@ LEAST_PAIRS = 5
 BAD, GOOD, GAIN = 0.3, 0.2, 3
 """Misfits run from 0 to 1. Joints are refused if theirs is bad, and others give a good one that many times smaller."""
 MOST_MISTAKES = 3
+"""For a wrist camera. A fixed one tells so little that several changes could be made to fit anything."""
 
 
 def check_signs(robot: Robot, reading: Reading, pairs: Mapping[str, list[Pair]]) -> None:
@@ -28,7 +29,7 @@ def check_signs(robot: Robot, reading: Reading, pairs: Mapping[str, list[Pair]])
         if len(usable) >= LEAST_PAIRS:
             stamps_s, misfits = zip(*usable, strict=True)
             joints = np.stack([np.interp(stamps_s, moments_s, column) for column in reading.joints.T], axis=-1)
-            if mistake := _search(robot, joints, list(misfits)):
+            if mistake := _search(robot, joints, list(misfits), 1 if mounted.fixed else MOST_MISTAKES):
                 raise Contradiction(_remedy(robot, reading, camera, *mistake))
 
 
@@ -43,7 +44,7 @@ def swapped_arms(robot: Robot) -> dict[str, str]:
 
 
 def _search(
-    robot: Robot, joints: Float[np.ndarray, "pair 2 joint"], misfits: list[Misfit]
+    robot: Robot, joints: Float[np.ndarray, "pair 2 joint"], misfits: list[Misfit], mistakes: int
 ) -> tuple[np.ndarray, np.ndarray] | None:
     """The column that each joint really has, and its sign."""
 
@@ -62,7 +63,7 @@ def _search(
     arms = swapped_arms(robot)
     swaps = [np.array([robot.joint_names.index(arms.get(name, name)) for name in robot.joint_names])]
     swaps += [np.where(each == a, b, np.where(each == b, a, each)) for a, b in combinations(turning, 2)]
-    for _ in range(MOST_MISTAKES):
+    for _ in range(mistakes):
         columns, signs = best
         guesses = [(columns, np.where(each == joint, -signs, signs)) for joint in turning]
         guesses = [best, *(g for g in guesses + [(columns[swap], signs[swap]) for swap in swaps] if is_possible(*g))]

@@ -9,7 +9,7 @@ from typing import Literal
 
 from physeval_model.errors import InputError
 from physeval_model.importing.lerobot_files import INFO, LeRobotEpisode, list_episodes
-from physeval_model.recordings.bags import is_bag
+from physeval_model.recordings.bags import SUFFIXES, is_bag
 
 HDF5_SUFFIXES = (".hdf5", ".h5")
 MOST_DEPTH = 4
@@ -33,12 +33,12 @@ class Recording:
         return self.path.name if self.path.is_dir() else self.path.stem
 
     def fingerprint(self) -> str:
-        """By content, so that a recording is known again after it has been moved."""
+        """By its name and samples of its bytes, so that it is known again, unread, after it has been moved."""
         digest, files = hashlib.sha256(self.name.encode()), [self.path]
         if self.episode:
             files = [self.episode.table]
         elif self.path.is_dir():
-            files = sorted(self.path.iterdir())
+            files = sorted(file for suffix in SUFFIXES for file in self.path.glob(f"*{suffix}*"))
         for path in filter(Path.is_file, files):
             try:
                 with path.open("rb") as file:

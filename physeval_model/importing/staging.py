@@ -1,5 +1,6 @@
 """Reading and checking one recording, into a folder that is no part of the data yet."""
 
+import hashlib
 import shutil
 from functools import cache
 from pathlib import Path
@@ -86,6 +87,8 @@ def _stage(
     write_episode(episode, folder / EPISODE)
     entry.seconds, entry.depth = round(episode.stamps_s[-1], 3), [name for name in cameras if cameras[name]]
     entry.cameras = {name: reading.cameras[name] for name in cameras}
+    arrays = episode.joints, episode.commands, *(view.rgb for view in views.values())
+    entry.content = hashlib.sha256(b"".join(array.tobytes() for array in arrays)).hexdigest()[:16]
     entry.task, entry.success, _ = reading.labels
 
 

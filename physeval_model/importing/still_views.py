@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Float
 
 from physeval_model.importing.reading import Ledger
-from physeval_model.importing.watching import changed, thumbnail
+from physeval_model.importing.watching import moved_share, thumbnail
 from physeval_model.recordings.episode import Episode
 from physeval_model.recordings.footage import filmed_cameras, read_frames
 from physeval_model.world import View
@@ -33,7 +33,7 @@ def first_views(episode: Episode, footage: Path, ledger: Ledger) -> dict[str, Vi
         if first.depth_m is not None:
             for frame in islice(frames, FRAMES - 1):
                 is_moving = np.abs(episode.joints_at(frame.stamp_s) - joints).max() > AT_REST
-                if frame.depth_m is None or is_moving or changed(grey, _grey(frame.rgb))[0] > MOST_EDGES_MOVED:
+                if frame.depth_m is None or is_moving or moved_share(grey, _grey(frame.rgb)) > MOST_EDGES_MOVED:
                     break
                 depths.append(frame.depth_m)
         views[camera] = still_view(first.rgb, [] if first.depth_m is None else [first.depth_m, *depths])

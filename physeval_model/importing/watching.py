@@ -17,7 +17,7 @@ INTERVAL_S = 0.1
 TYPICAL_DEPTH_M = 0.4
 """At which a camera's shift is counted as the angle that it makes."""
 BRISK_RAD_S, RESTING_RAD_S = 0.15, 0.03
-EDGE_LEVELS, SHIFT_PX, NOISE_LEVELS = 1.5, 0.25, 3.0
+EDGE_LEVELS, SHIFT_PX, NOISE_LEVELS = 1.5, 0.25, 1.5
 LEAST_EDGES = 0.02
 PAIRS = 12
 
@@ -51,7 +51,6 @@ class Watch:
     stamps_s: Float[np.ndarray, " interval"]
     shares: Float[np.ndarray, " interval"]
     """Of the picture's edges, those that moved. NaN if it has next to none."""
-    changes: Float[np.ndarray, " interval"]
     pairs: list[Pair]
     """A few intervals in which the arm is brisk."""
 
@@ -67,7 +66,7 @@ def camera_speeds(robot: Robot, joints: np.ndarray, first: int, cameras: Sequenc
         name = robot.profile.cameras[camera].link
         link = robot.link_names.index(name) if name else 0
         carried = bool(robot.kinematics.moves[:, link].any())
-        values = turns[:, link] + shifts[:, link] if carried else np.linalg.norm(shifts, axis=1) / 2
+        values = turns[:, link] + shifts[:, link] if carried else np.linalg.norm(shifts, axis=1)
         speeds[camera] = Speeds(stamps_s, values, carried)
     return speeds
 
@@ -83,24 +82,23 @@ def watch(footage: Path, camera: str, speeds: Speeds) -> Watch:
             continue
         grey = thumbnail(grey)
         if before is not None:
-            share, change = changed(before[1], grey)
-            rows.append(((before[0] + stamp_s) / 2, share, change / (stamp_s - before[0])))
+            rows.append(((before[0] + stamp_s) / 2, moved_share(before[1], grey)))
             if ((before[0] <= wanted_s) & (wanted_s < stamp_s)).any():
                 pairs.append(Pair((before[0], stamp_s), (before[1], grey)))
         before = stamp_s, grey
-    stamps_s, shares, changes = np.reshape(rows, (-1, 3)).T
-    return Watch(stamps_s, shares, changes, pairs)
+    stamps_s, shares = np.reshape(rows, (-1, 2)).T
+    return Watch(stamps_s, shares, pairs)
 
 
 def thumbnail(grey: np.ndarray) -> np.ndarray:
     return cv2.resize(grey, (WIDTH, max(WIDTH * grey.shape[0] // grey.shape[1], 8)), interpolation=cv2.INTER_AREA)
 
 
-def changed(before: np.ndarray, after: np.ndarray) -> tuple[float, float]:
-    """Of two thumbnails: the share of edges that moved, and the mean change in grey levels beyond noise."""
+def moved_share(before: np.ndarray, after: np.ndarray) -> float:
+    """Of the edges in a thumbnail. Counting only edges makes a bare table and a cluttered one alike."""
     first, second = (cv2.pyrDown(grey.astype(np.float32)) for grey in (before, after))
     slopes = cv2.magnitude(cv2.Sobel(first, -1, 1, 0), cv2.Sobel(first, -1, 0, 1)) / 8
     # Less the median, which is the exposure's doing.
     steps, edges = np.abs(second - first - np.median(second - first)), slopes > EDGE_LEVELS
-    moved = steps[edges] > np.maximum(SHIFT_PX * slopes[edges], NOISE_LEVELS / 2)
-    return moved.mean() if edges.mean() > LEAST_EDGES else np.nan, float(np.maximum(steps - NOISE_LEVELS, 0).mean())
+    moved = steps[edges] > np.maximum(SHIFT_PX * slopes[edges], NOISE_LEVELS)
+    return float(moved.mean()) if edges.mean() > LEAST_EDGES else np.nan
