@@ -1,6 +1,7 @@
 """The renderer: layers of rigid bodies, drawn onto a canvas, with no GL."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -56,6 +57,13 @@ class Layer:
         self.atlas = _joined(words, (), np.uint32)
         self.textures = np.repeat(np.column_stack([first_texels, texture_sizes]).astype(np.int32), face_counts, axis=0)
         """For each face, its texture's place in the atlas, height and width."""
+
+    def painted(self, colours: UInt8[np.ndarray, "face 3"]) -> "Layer":
+        """The same bodies, with a plain colour on each face."""
+        layer, count = copy(self), len(colours)
+        layer.atlas = np.pad(colours, ((0, 0), (0, 1))).view(np.uint32).ravel()
+        layer.textures = np.column_stack([np.arange(count), np.ones((count, 2))]).astype(np.int32)
+        return layer
 
 
 def _joined(arrays: list[np.ndarray], shape: tuple[int, ...], dtype: type) -> np.ndarray:

@@ -1,5 +1,7 @@
 """What never moves, as meshes for cameras that do: the table with its texture, and the room around it."""
 
+from collections.abc import Mapping
+
 import cv2
 import numpy as np
 from scipy import ndimage
@@ -17,10 +19,10 @@ TILE_M = 0.005
 ROOM_CELLS_ACROSS = 80
 
 
-def table_mesh(scene: Scene, table: Table) -> Mesh:
+def table_mesh(scene: Scene, table: Table, labels: Mapping[str, np.ndarray]) -> Mesh:
     """Each texel takes its colour from the camera that saw it largest."""
     T_table_world = invert(table.T_world_table)
-    bare = {name: scene.on_table(name) & ~grown(scene.labels[name] >= 0, 3) for name in scene.sightings}
+    bare = {name: scene.on_table(name) & ~grown(labels[name] >= 0, 3) for name in scene.sightings}
     seen = np.concatenate([s.points[::4, ::4][bare[name][::4, ::4]] for name, s in scene.sightings.items()])
     seen = np.clip(transform(T_table_world, seen)[:, :2], -REACH_M, REACH_M)
     low = seen.min(axis=0, initial=0) - 0.05

@@ -12,7 +12,8 @@ from physeval_model.geometry.drawing import UNLIT, Canvas, Layer, Light, recipro
 from physeval_model.geometry.threads import in_parallel
 from physeval_model.scene.backdrop import room_mesh, table_mesh
 from physeval_model.scene.filling import fill
-from physeval_model.scene.lighting import DIRECTIONS, fit_light
+from physeval_model.scene.lighting import DIRECTIONS
+from physeval_model.scene.livery import robot_as_seen
 from physeval_model.scene.scene import Scene
 from physeval_model.scene.sighting import grown, robot_layer
 from physeval_model.scene.skins import skinned
@@ -26,18 +27,19 @@ class Painter:
 
     def __init__(self, scene: Scene) -> None:
         self.scene = scene
-        self.light = fit_light(scene)
+        self._robot, self.light = robot_as_seen(scene)
         # A robot darker than its URDF says nothing about the parts, so they take only the light's direction.
         light = self.light.scaled(BRIGHTEST_GAIN / (self.light.on(DIRECTIONS).max(axis=0) + 1e-6))
         self._part_light = Light(np.maximum(light.ambient, 0.15), light.directions, light.gains)
         skins = in_parallel(lambda index: skinned(scene, index, self._part_light), range(len(scene.parts)))
         self._parts = Layer([[mesh] for mesh in skins])
+        self._labels = {name: self._covered(name) for name in scene.sightings}
         self._empty = dict(zip(scene.sightings, in_parallel(self._emptied, scene.sightings), strict=True))
         self._plate: Callable[[str, Size, bytes], tuple[np.ndarray, np.ndarray]] = lru_cache(8)(self._make_plate)
 
     def view(self, name: str, camera: Camera, Ts_world_link: np.ndarray, Ts_world_part: np.ndarray) -> View:
         canvas = self.scenery(name, camera, Ts_world_link, Ts_world_part)
-        canvas.draw(robot_layer(self.scene.robot), Ts_world_link, self.light)
+        canvas.draw(self._robot, Ts_world_link, self.light)
         return canvas.view()
 
     def scenery(
@@ -67,15 +69,22 @@ class Painter:
         """The table and the room, and the colour of what no camera saw."""
         scene = self.scene
         meshes = [room_mesh(sighting, self._empty[name], scene.table) for name, sighting in scene.sightings.items()]
-        known = {n: s.robot | scene.on_table(n) | grown(scene.labels[n] >= 0, 3) for n, s in scene.sightings.items()}
+        known = {n: s.robot | scene.on_table(n) | grown(self._labels[n] >= 0, 3) for n, s in scene.sightings.items()}
         room = [s.rgb[::4, ::4][~known[n][::4, ::4]] for n, s in scene.sightings.items()]
         colour = np.median(np.concatenate([*room, [[128, 128, 128]]]), axis=0).astype(np.uint8)
-        return Layer([[*meshes, *([table_mesh(scene, scene.table)] if scene.table else [])]]), colour
+        return Layer([[*meshes, *([table_mesh(scene, scene.table, self._labels)] if scene.table else [])]]), colour
+
+    def _covered(self, name: str) -> np.ndarray:
+        """The scene's labels, and the pixels of each part that had no usable depth."""
+        sighting, labels = self.scene.sightings[name], self.scene.labels[name]
+        faces = Canvas.blank(sighting.camera, sighting.T_world_camera).draw(self._parts, self.scene.Ts_world_part, None)
+        drawn = np.append(self._parts.body_of_face, -1)[faces]
+        return np.where((labels >= 0) | sighting.robot, labels, drawn)
 
     def _emptied(self, name: str) -> View:
         """A camera's first view, with the robot and the parts filled in from around them."""
         sighting, table = self.scene.sightings[name], self.scene.table
-        parts = grown(self.scene.labels[name] >= 0, 3)
+        parts = grown(self._labels[name] >= 0, 3)
         hidden = sighting.halo | parts
         nearness = reciprocal(sighting.depth_m)
         behind = fill(nearness, ~hidden & (nearness > 0))
@@ -93,8 +102,8 @@ class Painter:
     def _make_plate(self, name: str, size: Size, moved: bytes) -> tuple[np.ndarray, np.ndarray]:
         """Colour and nearness of a fixed camera's picture without the robot and the parts that have moved."""
         sighting, empty = self.scene.sightings[name], self._empty[name]
-        gone = np.append(np.frombuffer(moved, bool), False)[self.scene.labels[name]]
-        staying = (self.scene.labels[name] >= 0) & ~gone
+        gone = np.append(np.frombuffer(moved, bool), False)[self._labels[name]]
+        staying = (self._labels[name] >= 0) & ~gone
         vacated = grown(gone, 3) & ~staying
         hidden = sighting.robot | vacated
         rgb = np.where(hidden[..., None], empty.rgb, sighting.rgb)

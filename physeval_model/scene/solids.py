@@ -20,10 +20,8 @@ LOWEST_M = 0.002
 
 def close_solid(points_table: Float[np.ndarray, "point 3"]) -> tuple[Mesh, Float[np.ndarray, "4 4"]]:
     """The mesh, and `T_table_part`: the middle of its bounding box, with x and y along the box."""
-    centre, _, degrees = cv2.minAreaRect(points_table[:, :2].astype(np.float32))
-    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
-    rotation = np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
-    points = (points_table - (*centre, 0)) @ rotation
+    centre, rotation = _box_frame(points_table[:, :2])
+    points = (points_table - centre) @ rotation
     corner = points[:, :2].min(axis=0) - 4 * CELL_M
     cells = np.round((points[:, :2] - corner) / CELL_M).astype(int)
     tops = np.zeros(cells.max(axis=0) + 5)
@@ -34,8 +32,26 @@ def close_solid(points_table: Float[np.ndarray, "point 3"]) -> tuple[Mesh, Float
     vertices, faces = _lofted(outline, points) or _relief(outline, _filled_tops(tops, footprint), footprint, corner)
     if len(faces) > MOST_FACES:
         vertices, faces = fast_simplification.simplify(vertices, faces, target_count=MOST_FACES)
+    return _centred(vertices, faces, centre, rotation)
+
+
+def upright_solid(outline: Float[np.ndarray, "corner 2"], height_m: float) -> tuple[Mesh, Float[np.ndarray, "4 4"]]:
+    """As `close_solid`, for a flat top over an outline on the table."""
+    centre, rotation = _box_frame(outline)
+    outline = _anticlockwise((outline - centre[:2]) @ rotation[:2, :2])
+    plan = outline if cv2.isContourConvex(outline.astype(np.float32)) else _subdivided(outline, 2 * CELL_M)
+    return _centred(*_extruded(plan, len(plan), np.full(len(plan), height_m)), centre, rotation)
+
+
+def _box_frame(plan: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    centre, _, degrees = cv2.minAreaRect(plan.astype(np.float32))
+    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+    return np.array([*centre, 0]), np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
+
+
+def _centred(vertices: np.ndarray, faces: np.ndarray, foot: np.ndarray, turn: np.ndarray) -> tuple[Mesh, np.ndarray]:
     middle = np.array([0, 0, vertices[:, 2].max() / 2])
-    return Mesh.build(vertices - middle, faces, np.zeros(3)), pose(rotation, np.add(middle, (*centre, 0)))
+    return Mesh.build(vertices - middle, faces, np.zeros(3)), pose(turn, middle + foot)
 
 
 def _outline(points: np.ndarray, footprint: np.ndarray, corner: np.ndarray) -> np.ndarray:
@@ -52,6 +68,10 @@ def _outline(points: np.ndarray, footprint: np.ndarray, corner: np.ndarray) -> n
         outline = np.array([low, (high[0], low[1]), high, (low[0], high[1])])
     else:
         outline = cv2.approxPolyDP(hull * 1000, 0.2, True)[:, 0] / 1000
+    return _anticlockwise(outline)
+
+
+def _anticlockwise(outline: np.ndarray) -> np.ndarray:
     return outline[:: 1 if cv2.contourArea(outline.astype(np.float32), oriented=True) > 0 else -1].astype(float)
 
 

@@ -40,8 +40,13 @@ def find_table(sightings: Iterable[Sighting]) -> Table | None:
     if len(points) < LEAST_POINTS:
         return None
     counts, edges = np.histogram(points[:, 2], np.arange(-REACH_M, REACH_M + 0.01, 0.01))
+    return fit_table(points, edges[counts.argmax()] + 0.005)
+
+
+def fit_table(points: Float[np.ndarray, "point 3"], height_m: float) -> Table | None:
+    """The nearly level plane through most of the points that are at about this height."""
     basis = np.column_stack([points[:, :2], np.ones(len(points))])
-    fit, band_m = np.array([0, 0, edges[counts.argmax()] + 0.005]), 0.02
+    fit, band_m = np.array([0, 0, height_m]), 0.02
     for _ in range(8):
         errors = np.abs(points[:, 2] - basis @ fit)
         if (near := errors < band_m).sum() < LEAST_POINTS:

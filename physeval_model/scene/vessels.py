@@ -16,6 +16,8 @@ THINNEST_M = 0.003
 SECTIONS = 32
 MOST_POINTS = 700
 FIT_SHARE = 0.9
+SHARP_MM = 2.0
+"""The tolerance of depth that has no noise to speak of."""
 
 
 class Vessel(NamedTuple):
@@ -65,7 +67,7 @@ def rim_of(points_table: Float[np.ndarray, "point 3"]) -> np.ndarray | None:
     out = np.linalg.norm(1000 * points_table[:, :2] - centre, axis=1) / radius
     if cv2.contourArea(hull) < 0.85 * np.pi * radius**2:
         return None
-    top_m, middle = np.quantile(points_table[out > 0.8, 2], 0.9), points_table[out < 0.5, 2]
+    top_m, middle = np.quantile(points_table[out > 0.8, 2], 0.95), points_table[out < 0.5, 2]
     if len(middle) and np.median(middle) > top_m - SHALLOWEST_M:
         return None
     return (out > 0.8) & (points_table[:, 2] > top_m - SHALLOWEST_M / 2)
@@ -88,13 +90,17 @@ def fit_vessel(
     guess = np.array(Vessel(x, y, radius - 0.7, height, floor, 4.5, float(np.clip(slope * height, 0, 0.6 * radius)), 0))
     # What no camera saw stays near the guess.
     priors = np.array(Vessel(0, 0, 0, 0, 0.3 if floor_m is None else 3, 1, 0.2, 0.5))
-    fit = least_squares(
-        lambda values: np.append(Vessel(*values).errors(points), priors * (values - guess)),
-        guess,
-        loss="soft_l1",
-        max_nfev=12,
-        ftol=2e-3,
-    )
+    # Noise thickens the cloud, which a thin and bulging wall would explain away.
+    blur = max(1000 * tolerance_m - SHARP_MM, 0)
+    highest, held = 1000 * np.quantile(groups[0][:, 2], 0.99) - 0.2 * blur, round(12 * blur)
+
+    def errors(values: np.ndarray) -> np.ndarray:
+        # No point objects to a wall that goes on above them all.
+        vessel = Vessel(*values)
+        extra = np.repeat([max(vessel.height - highest, 0), vessel.belly / 2, vessel.wall - guess[5]], (20, held, held))
+        return np.hstack([vessel.errors(points), priors * (values - guess), extra])
+
+    fit = least_squares(errors, guess, loss="soft_l1", max_nfev=12, ftol=2e-3)
     vessel = Vessel(*fit.x)
     vessel = vessel._replace(wall=max(vessel.wall, 1000 * THINNEST_M), floor=max(vessel.floor, 1000 * THINNEST_M))
     whole = vessel.profile()[1:-1, 0].min() > 0 and vessel.floor < vessel.height - 500 * SHALLOWEST_M

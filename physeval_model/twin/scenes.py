@@ -37,7 +37,7 @@ def random_thing(rng: Generator, name: str, shape: Any, size_m: Any, rgb: Rgb, d
     thing = Thing(
         name=name,
         shape=shape,
-        size_m=(width, depth, height),
+        size_m=(width, depth or width, height),
         position_m=(0, 0, height / 2),
         yaw_rad=round(rng.uniform(-np.pi, np.pi), 3),
         rgb=rgb,

@@ -1,4 +1,4 @@
-"""An episode as a robot's drivers would have recorded it: a rosbag2 of joints, commands and cameras, and nothing else."""
+"""An episode as a robot's drivers would record it: a rosbag2 of joints, commands and cameras, and nothing else."""
 
 import heapq
 from collections.abc import Iterable, Iterator, Mapping

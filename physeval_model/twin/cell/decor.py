@@ -34,7 +34,7 @@ def random_look(rng: Generator) -> Look:
 
 
 def _workbench(rng: Generator) -> UInt8[np.ndarray, "side side 3"]:
-    """Terrazzo that has been worked on: chips, stains, scratches, tape and lettering, too pale to be a goal's colour."""
+    """Worn terrazzo: chips, stains, scratches, tape and lettering, too pale to be a goal's colour."""
     hue_deg = rng.uniform(150, 260)
     image = np.full((PRINT_SIDE, PRINT_SIDE, 3), 255 * np.array(hsv_rgb(hue_deg, 0.12, 0.66)), np.uint8)
 
