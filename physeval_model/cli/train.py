@@ -81,6 +81,11 @@ def train(
     team().end_training()
     for fit in card.servos if recordings else ():
         team().print(f"Robot '{fit.robot}': {fit}.")
+    if recipe.inherited and abs(card.config.rate_hz / config.rate_hz - 1) > 0.05:
+        team().print(
+            f"{init} learned how things move at {config.rate_hz:g} Hz, and a short run does not teach it "
+            f"{card.config.rate_hz:g} Hz. Set the profile's rate_hz to {config.rate_hz:g} and import again."
+        )
     ending = "Stopped; the same command goes on" if recipe.stages_left(card.steps) else "Finished"
     staged = f" of stage 1 and {card.steps[1]} of stage 2" if ROUTES[config.injection].deep else ""
     caution = "" if card.trained else " It cannot predict until it has had steps of stage 2."

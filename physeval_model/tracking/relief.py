@@ -34,7 +34,8 @@ class Surface(NamedTuple):
 
 class Relief:
     def __init__(self, part: Part) -> None:
-        cloud = surface_points([part.mesh], 10 * POINTS).astype(float)
+        self.cloud = cloud = surface_points([part.mesh], 8 * POINTS).astype(float)[-8 * POINTS :]
+        """Dense enough that no fingertip fits between its points."""
         self.rebuilt = _surface(part.field, cloud[spread(cloud, POINTS)], 0)
         """As the start's scene has it."""
         self._corrected: Surface | None = self.rebuilt

@@ -14,7 +14,7 @@ from physeval_model.scene.scene import Scene
 from physeval_model.tracking.alignment import Evidence
 from physeval_model.tracking.glances import Glance, noise_m
 from physeval_model.tracking.likeness import Likeness
-from physeval_model.tracking.relief import Surface, probe
+from physeval_model.tracking.relief import probe
 
 HAND_M = 0.15
 """No part of a hand that matters is further than this from its fingertips."""
@@ -31,11 +31,11 @@ class Surroundings(NamedTuple):
     Ts_world_link: Float[np.ndarray, "link 4 4"]
     Ts_world_tool: Float[np.ndarray, "gripper 4 4"]
 
-    def hand_gaps(self, index: int, T_world_part: np.ndarray, surface: Surface) -> Float[np.ndarray, "gripper role"]:
+    def hand_gaps(self, index: int, T_world_part: np.ndarray) -> Float[np.ndarray, "gripper role"]:
         """To each hand's two fingers, and to its palm."""
         hands, likeness = hand_fields(self.scene.robot), self.likenesses[index]
         gaps_m = np.full((len(self.Ts_world_tool), PALM + 1), RANGE_M)
-        points = transform(T_world_part, surface.points)
+        points = transform(T_world_part, likeness.relief.cloud)
         for body in self._hand_bodies(T_world_part[:3, 3], likeness.radius_m):
             at = hands.grippers[body], hands.roles[body]
             found = probe(hands.fields, body, self.Ts_world_link[hands.links[body]], points)
@@ -43,7 +43,7 @@ class Surroundings(NamedTuple):
         return gaps_m
 
     def part_gap(self, index: int, other: int) -> float:
-        points = transform(self.Ts_world_part[index], self.likenesses[index].relief.rebuilt.points)
+        points = transform(self.Ts_world_part[index], self.likenesses[index].relief.cloud)
         return float(probe(self.scene.fields, other, self.Ts_world_part[other], points)[:, 0].min())
 
     def neighbours(self, index: int, centre: np.ndarray, radius_m: float) -> list[int]:
@@ -60,9 +60,12 @@ class Surroundings(NamedTuple):
             points, colours, depths_m = glance.around(centre, radius_m)
             margins_m = 0.001 + 1.5 * noise_m(depths_m)
             kept = np.flatnonzero(points @ plane[:3] + plane[3] > margins_m)
-            known = [(hands.fields, body, glance.Ts_world_link[hands.links[body]]) for body in bodies]
-            for solid in *known, *((self.scene.fields, other, self.Ts_world_part[other]) for other in others):
-                kept = kept[probe(*solid, points[kept])[:, 0] > margins_m[kept]]
+            for body in bodies:
+                gaps_m = probe(hands.fields, body, glance.Ts_world_link[hands.links[body]], points[kept])[:, 0]
+                kept = kept[gaps_m > margins_m[kept]]
+            for other in others:
+                gaps_m = probe(self.scene.fields, other, self.Ts_world_part[other], points[kept])[:, 0]
+                kept = kept[(gaps_m > margins_m[kept]) | ~self.likenesses[other].matches(colours[kept])]
             own = np.where(self.likenesses[index].matches(colours[kept]), 1, OTHER_COLOUR)
             clouds.append(transform(shift, points[kept]))
             weights.append(own * INDEPENDENT_POINTS / (own.sum() + INDEPENDENT_POINTS) / noise_m(depths_m[kept]) ** 2)

@@ -19,7 +19,7 @@ from physeval_model.tracking.spells import smoothed
 from physeval_model.tracking.surroundings import Surroundings
 from physeval_model.whole_files import whole_file
 
-TRACKS_FORMAT = 1
+TRACKS_FORMAT = 2
 """Changes with the tracker, so that what an earlier one found is not used."""
 PRESSED_M, STOPPED_M = 0.002, 0.001
 """Fingers are stalled if they are this much wider than their command, and move by less than this in two steps."""

@@ -98,7 +98,7 @@ def test_recordings_fine_tune_mini_with_the_fitted_servo_and_without_what_is_hel
     for name, changes in ("held", {"held_out": True, "footage": "gone"}), ("broken", {"start": "gone"}):
         other = replace(episode, info=episode.info.model_copy(update=changes), joints=episode.joints + (name == "held"))
         write_episode(other, data / f"{name}.episode")
-    train(data, tmp_path / "model", stage2_steps=2, batch=8, rollout_chunks=2, video_steps=0)
+    train(data, tmp_path / "model", stage2_steps=2, batch=8, rollout_chunks=2)
     assert "Left out: Start" in caplog.text
 
     model, mini = load_model(tmp_path / "model"), load_model("mini")
