@@ -17,7 +17,7 @@ def read_outcomes(path: Path, recordings: Mapping[str, Recording]) -> tuple[dict
     aliases = {name: _aliases(recording) for name, recording in recordings.items()}
     counts = Counter(alias for own in aliases.values() for alias in own)
     names = {alias: name for name, own in aliases.items() for alias in own} | {name: name for name in recordings}
-    labels, strangers, lines = dict[str, Labels](), [], {}
+    labels, strangers, lines = dict[str, Labels](), [], dict[str, int]()
     for row in rows:
         given, cell = _labels(row), row.name("episode")
         parts = re.split(r"[/\\]", cell.rstrip("/\\"))
@@ -47,5 +47,6 @@ def _labels(row: Row) -> Labels:
 def _aliases(recording: Recording) -> set[str]:
     own = {recording.name} if recording.episode else {recording.name, recording.path.name}
     folder = recording.path if recording.episode else recording.path.parent
-    numbers = {digits.lstrip("0") or "0" for digits in re.findall(r"(?<![\d:.-])\d+$", recording.name)}
+    # Only a name's sole number: the seconds of a date are no episode's.
+    numbers = {digits.lstrip("0") or "0" for digits in re.findall(r"^\D*(\d+)$", recording.name)}
     return own | {f"{folder.name}/{name}" for name in own} | numbers

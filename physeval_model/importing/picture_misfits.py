@@ -71,5 +71,6 @@ def from_outside(robot: Robot, mounted: MountedCamera, pair: Pair) -> Misfit | N
 
 def _rays(mounted: MountedCamera, pair: Pair, pixels: np.ndarray) -> Float[np.ndarray, "point 3"]:
     """Through the raw camera's matrix. The distortion that this leaves out is small beside a reversed joint."""
-    camera = (mounted.lens.raw if mounted.lens else mounted.camera).resized(pair.greys[0].shape[::-1])
+    height, width = pair.greys[0].shape
+    camera = (mounted.lens.raw if mounted.lens else mounted.camera).resized((width, height))
     return np.column_stack([(pixels - (camera.cx, camera.cy)) / (camera.fx, camera.fy), np.ones(len(pixels))])

@@ -18,7 +18,7 @@ def hold_out(old: Sequence[Entry], new: Sequence[Entry], share: float, seed: int
         if 0 < share < 1:
             wanted = min(max(wanted, 1), total - 1)
         lots = {entry.name: hashlib.sha256(f"{seed} {entry.name}".encode()).digest() for entry in fresh}
-        places = {}
+        places: dict[str, tuple[float, bytes]] = {}
         for task in {entry.task for entry in fresh}:
             names = sorted((entry.name for entry in fresh if entry.task == task), key=lots.__getitem__)
             # Each task is spread evenly along the queue, and so has its share too.

@@ -44,10 +44,10 @@ def copy_cut(cut: Cut, camera: str, writer: FootageWriter, film: Filming) -> Non
                 return
             _seek(cut, stream)
             for picture in container.decode(stream):
-                if picture.time >= cut.to_s:
+                if (video_s := picture.time or 0.0) >= cut.to_s:
                     break
-                if picture.time >= cut.from_s:
-                    film.add(camera, cut.stamp_s(picture.time), picture.to_ndarray(format="rgb24"))
+                if video_s >= cut.from_s:
+                    film.add(camera, cut.stamp_s(video_s), picture.to_ndarray(format="rgb24"))
     except (av.FFmpegError, IndexError) as error:
         raise InputError(f"{cut.path} is cut short, or is no video: {getattr(error, 'strerror', error)}.") from error
 
