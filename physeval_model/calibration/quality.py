@@ -93,7 +93,7 @@ def assess(refined: Refined, shots: Sequence[Shot]) -> tuple[Quality, str | None
 
 
 def _agreement(refined: Refined, name: str) -> tuple[float | None, float]:
-    """With the views that can vouch for it, in depth and in texture. A place counts once, however long it rests there."""
+    """With the views that can vouch for it, in depth and in texture. Each place where it rests counts once."""
     rig, places = refined.rig, defaultdict(list)
     # Where a moving camera and a fixed one disagree, the moving one is at fault: it sees less of the robot.
     only_fixed = any(is_fixed(rig.robot, other) for other in rig.Ts_link_optical)

@@ -12,7 +12,7 @@ from itertools import combinations, pairwise
 from typing import NamedTuple
 
 import numpy as np
-from jaxtyping import Bool, Float
+from jaxtyping import Float
 
 from physeval_model.calibration.matches import Matches, Overlap, overlap, robot_matches
 from physeval_model.calibration.outline import outline_matches
@@ -21,8 +21,8 @@ from physeval_model.calibration.rig import Rig, from_point, is_fixed
 from physeval_model.calibration.shots import Shot
 from physeval_model.geometry.poses import invert
 
-COARSE = (6, 0.012), (3, 0.012), (2, 0.008), (1.5, 0.006), (1, 0.003)
-FINE = (2, 0.006), (1.5, 0.003), (1, 0.003), (1, 0.003)
+COARSE = (6, 0.012), (3, 0.012), (2, 0.008), (1.5, 0.006), (1, 0.003), (1, 0.003)
+FINE = (2, 0.006), (1.5, 0.003), (1, 0.003)
 """For each stage, how many times the depth's noise a match may be off, and the width of a pixel of texture."""
 MOST_REPEATS, SETTLED = 6, 1.0
 """A coarse stage is repeated until a step moves most sets by less than this much of their expected displacement."""
@@ -52,19 +52,21 @@ class Refined:
 
 
 def refine(rig: Rig, shots: Sequence[Shot]) -> Refined:
-    pairs, spreads, sigmas = _pairs(rig, shots), np.ones(len(KINDS)), prior_sigmas(rig)
-    moments = len({shot.moment for shot in shots})
-    free: Bool[np.ndarray, " parameter"] = sigmas > 0
-    for index, (slack, pixel_m) in enumerate((*COARSE, *FINE)):
-        for _ in range(MOST_REPEATS if index < len(COARSE) else 1):
+    """First with every correction free, and then with only those that the data shows."""
+    pairs, spreads, sought = _pairs(rig, shots), np.ones(len(KINDS)), prior_sigmas(rig) > 0
+    free, moments = sought, len({shot.moment for shot in shots})
+    for stage, (slack, pixel_m) in enumerate((*COARSE, *FINE), 1):
+        for _ in range(MOST_REPEATS if stage < len(COARSE) else 1):
             sets, overlaps = _gather(rig, shots, pairs, slack, pixel_m)
             H, b, spreads = _normal_equations(sets, np.maximum(spreads, slack), rig.size)
-            if index == len(COARSE):
-                free = shown_by_data(rig, H, b, moments)
+            if stage == len(COARSE):
+                # Cameras that are better than expected show smaller corrections.
+                variance = np.clip(spreads[[ROBOT, OUTLINE]].max(), 0.5, 1) ** 2
+                free = shown_by_data(rig, H / variance, b / variance, moments)
             rig = rig.moved(step := solve(rig, H, b, free)[0])
             if not sets or np.quantile([abs(one.twists @ step).max() for one in sets], 0.9) < SETTLED * slack:
                 break
-    of_all, of_free = (np.sqrt(np.diag(solve(rig, H, b, chosen)[1])) for chosen in (sigmas > 0, free))
+    of_all, of_free = (np.sqrt(np.diag(solve(rig, H, b, chosen)[1])) for chosen in (sought, free))
     return Refined(rig, of_all, of_free, overlaps)
 
 

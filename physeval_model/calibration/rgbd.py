@@ -82,6 +82,6 @@ def _advice(robot: Robot, name: str) -> str:
         else "the hand open and empty, at several tilts, 15 to 40 cm above a patterned table that a fixed camera sees"
     )
     return (
-        f"Record {record}. Check too that the camera is on link '{link}' and was not moved, that depth is in millimetres and aligned "
-        "to colour, and that the joints are in the URDF's units."
+        f"Record {record}. Check too that the camera is on link '{link}' and was not moved, that depth is in "
+        "millimetres and aligned to colour, and that the joints are in the URDF's units."
     )
