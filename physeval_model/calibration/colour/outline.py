@@ -21,6 +21,8 @@ CLEAR_EDGE = 12.0
 PLACE_PX = 24
 """Points of one link that fall this near each other, in whichever stills, share their errors and count as one."""
 MARGIN_PX = 6
+MESH_ERROR_M = 0.001
+"""Close to the camera, this is many pixels."""
 
 
 class Outline:
@@ -40,6 +42,8 @@ class Outline:
         places = np.column_stack([self.links, pixels // PLACE_PX])
         _, place, counts = np.unique(places, axis=0, return_inverse=True, return_counts=True)
         self.weights = 1 / counts[place.ravel()]
+        depths_m = shots.in_camera(self._shots, points_world)[:, 2]
+        self._precisions = self.weights / (0.5 + (guess.focal_px[0] * MESH_ERROR_M / depths_m) ** 2)
         self.clips = film.clips[self._frames[self._shots]]
 
     def evidence(self, guess: Guess, errors: np.ndarray, reach_px: int) -> Evidence:
@@ -48,7 +52,7 @@ class Outline:
         strengths = self._strengths(pixels, reach_px)
         clarity = strengths / (strengths + CLEAR_EDGE)
         misses_px, chosen = _peaks(strengths, clarity * np.exp(-((np.arange(-reach_px, reach_px + 1) / reach_px) ** 2)))
-        weights = self.weights * 2 * clarity[np.arange(len(chosen)), chosen] * trust(misses_px, 0.6 * reach_px)
+        weights = self._precisions * 2 * clarity[np.arange(len(chosen)), chosen] * trust(misses_px, 0.6 * reach_px)
         return Evidence.of(misses_px, np.einsum("ni,nik->nk", self._normals, slopes), weights)
 
     def misses_px(self, guess: Guess, errors: np.ndarray, reach_px: int) -> Float[np.ndarray, " point"]:
@@ -92,9 +96,12 @@ def _drawn(mechanism: Mechanism, guess: Guess, T_world_camera: np.ndarray, Ts_wo
     faces, nearness = canvas.draw(mechanism.layer, Ts_world_link, None), canvas.nearness
     behind = cv2.erode(nearness, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
     stepping = nearness - behind > STEP_M * nearness * behind
-    rows, columns = np.nonzero(stepping[MARGIN_PX:-MARGIN_PX, MARGIN_PX:-MARGIN_PX])
+    rows, columns = np.add(np.nonzero(stepping[MARGIN_PX:-MARGIN_PX, MARGIN_PX:-MARGIN_PX]), MARGIN_PX)
+    # Stands and masts are drawn roughly in URDFs, and a false match on one would be the same in every still.
+    moving = mechanism.robot.kinematics.moves.any(axis=0)[mechanism.layer.body_of_face[faces[rows, columns]]]
+    rows, columns = rows[moving], columns[moving]
     chosen = np.linspace(0, len(rows), min(len(rows), POINTS_PER_STILL), endpoint=False).astype(int)
-    rows, columns = rows[chosen] + MARGIN_PX, columns[chosen] + MARGIN_PX
+    rows, columns = rows[chosen], columns[chosen]
     around = np.mgrid[-3:4, -3:4].reshape(2, -1)
     around = around[:, np.hypot(*around) < 3.3]
     middle = (nearness[rows, columns] + behind[rows, columns]) / 2

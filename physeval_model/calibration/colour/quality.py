@@ -9,6 +9,7 @@ from physeval_model.calibration.colour.mechanism import Mechanism
 from physeval_model.calibration.rig import find_arms
 
 MAX_POSITION_M, MAX_ANGLE_RAD, MAX_FOCAL = 0.02, np.radians(2), 0.05
+"""The first is for each metre from the link's origin, beyond the first: no video tells the first joint's zero."""
 LEAST_ERRORS = 0.002, np.radians(0.2), 0.0
 """No URDF is truer than this, however many pictures agree."""
 MIN_AGREEMENT = 0.4
@@ -49,6 +50,14 @@ def judge(mechanism: Mechanism, fit: Fit) -> Quality | str:
         np.add.reduceat(variances[:7], [0, 3, 6]) + fit.doubt**2 + np.square(LEAST_ERRORS)
     ).tolist()
     quality = Quality(position_m, angle_rad, focal, fit.guess.delay_s, share(counts), fixed)
+    met, all_of_them = counts[:, counts[1] > 0.2 * counts[1].mean()]
+    shares = met / all_of_them
+    best = np.quantile(shares, 0.8) if len(shares) else 0
+    if best > 1.25 * MIN_AGREEMENT and (good := np.count_nonzero(shares > best / 2)) < MIN_GOOD_CLIPS * len(shares):
+        return (
+            f"one pose fits only {good} of {len(shares)} clips, so the camera seems to have been moved between "
+            "episodes. Calibrate from episodes of one sitting."
+        )
     if quality.agreement < MIN_AGREEMENT:
         return unexplained(fixed, quality.agreement)
     if fixed and counts[0].sum() < MIN_OUTLINE:
@@ -56,18 +65,13 @@ def judge(mechanism: Mechanism, fit: Fit) -> Quality | str:
             f"it sees too little of the robot (its outline was found in {counts[0].sum():.0f} places, and "
             f"{MIN_OUTLINE} are needed). Add recordings in which the whole arm moves all over the picture."
         )
-    met, all_of_them = counts[:, counts[1] > 0.2 * counts[1].mean()]
-    if (good := np.count_nonzero(met > 0.5 * quality.agreement * all_of_them)) < MIN_GOOD_CLIPS * len(met):
-        return (
-            f"one pose fits only {good} of {len(met)} clips, so the camera seems to have been moved between episodes. "
-            "Calibrate from episodes of one sitting."
-        )
     if fixed and (arm := _missed_arm(mechanism, fit)):
         return (
             f"the arm on joint '{arm}' is not where the video shows it, though another is. Check that arm's joints, "
             "and measure its place for the URDF to within 2 cm."
         )
-    if not (position_m < MAX_POSITION_M and angle_rad < MAX_ANGLE_RAD and focal < MAX_FOCAL):
+    most_m = MAX_POSITION_M * max(1.0, float(np.linalg.norm(fit.guess.T_link_optical[:3, 3])))
+    if not (position_m < most_m and angle_rad < MAX_ANGLE_RAD and focal < MAX_FOCAL):
         remedy = (
             "the arm moves all over the picture, both near to the camera and far from it"
             if fixed

@@ -81,6 +81,8 @@ def _fit_alone(mechanism: Mechanism, episodes: Sequence[Path], name: str) -> Fit
 def film_of(robot: Robot, episodes: Sequence[Path], name: str) -> Film | str:
     link, fixed = camera_link(robot, name), is_fixed(robot, name)
     moving = np.flatnonzero(robot.kinematics.moves.any(axis=0)).tolist()
+    if fixed and not any(robot.meshes[link] for link in moving):
+        return "the URDF gives no moving link a visual, so there is no outline to match. Add the visuals."
     if not (clips := choose_clips(robot, episodes, name, moving if fixed else [link])):
         mover = "the robot" if fixed else robot.link_names[link]
         return f"no episode has a video from it in which {mover} moves. Record some."
