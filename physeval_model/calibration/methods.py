@@ -1,5 +1,6 @@
 """The steps of `physeval calibrate`. Each returns the profile with what it found, and adds to the report."""
 
+import zlib
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,7 +16,8 @@ from physeval_model.calibration.sources import MOMENTS, MOST_EPISODES, recorded_
 from physeval_model.geometry.poses import invert
 from physeval_model.recordings.episode import footage_folder, read_episode
 from physeval_model.recordings.footage import filmed_cameras
-from physeval_model.robot.profile import Profile, write_camera, write_profile
+from physeval_model.robot.camera_info import camera_text, write_camera
+from physeval_model.robot.profile import Profile, write_profile
 from physeval_model.robot.robot import Robot
 from physeval_model.robot.servo_fit import fit_servo
 
@@ -63,10 +65,12 @@ def from_colour(
     report.refused |= found.refused
     if not found.cameras:
         return profile
-    infos = {name: (files / f"{name}.yaml").resolve() for name in found.cameras if name not in robot.lenses}
+    infos = {}
     for name, camera in found.cameras.items():
         report.cameras[name] = _result("colour", camera.T_link_optical, camera.quality)
-        if name in infos:
+        if name not in robot.lenses:
+            # Named by its content, since an earlier profile may still use an earlier fit.
+            infos[name] = files.resolve() / f"{name}_{zlib.crc32(camera_text(camera.lens).encode()):08x}.yaml"
             write_camera(camera.lens, infos[name])
     calibrated = _updated(profile, report, found.joint_offsets, found.joint_origins, infos)
     after = _loaded(calibrated, robot, files)

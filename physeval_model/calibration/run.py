@@ -30,7 +30,6 @@ def calibrate(
         )
     if not (names := [name for name in robot.profile.cameras if name not in keep]):
         raise InputError("--keep names every camera, which leaves nothing to calibrate.")
-    files.mkdir(parents=True, exist_ok=True)
 
     report = Report(kept=list(dict.fromkeys(keep)))
     found = from_depth(robot, inputs, names, files, report)
@@ -43,8 +42,6 @@ def calibrate(
     if not report.cameras and not report.refused:
         report.refused = {name: _unseen(robot, inputs, name) for name in names}
         report.kept = list(keep)
-    if not any(files.iterdir()):
-        files.rmdir()
     if not report.cameras or (report.refused and out.exists()):
         return report
 

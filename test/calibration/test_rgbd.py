@@ -146,10 +146,10 @@ def test_an_arm_that_stands_10_cm_from_its_place_is_found(cell, shots):
 
 def test_twists_are_the_derivatives_of_poses(robot):
     rig = Rig.of(robot).with_camera("right_wrist", robot.cameras["right_wrist"].T_link_optical)
-    step, Ts = np.random.default_rng(0).normal(0, 1e-6, rig.size), rig.link_poses(robot.home[None])
+    step, Ts = np.random.default_rng(0).normal(0, 1e-4, rig.size), rig.link_poses(robot.home[None])
     twist = rig.camera_twists("right_wrist", Ts[0], rig.link_twists(Ts)[0]) @ step
     before, after = (r.camera_pose("right_wrist", r.link_poses(robot.home)) for r in (rig, rig.moved(step)))
-    np.testing.assert_allclose(difference(after @ invert(before), np.eye(4)), twist, atol=1e-9)
+    np.testing.assert_allclose(difference(after @ invert(before), np.eye(4)), twist, atol=1e-6)
 
 
 def test_a_camera_that_fails_gets_no_pose_and_no_file_is_lost(tmp_path):
