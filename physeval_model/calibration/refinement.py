@@ -90,7 +90,7 @@ def _gather(
         by_link, mask = robot_matches(rig.robot, shot, Ts[-1], Ts_link, slack)
         outlines = outline_matches(rig.robot, shot, Ts[-1], Ts_link, slack) if slack <= OUTLINE_SLACK else {}
         # What is left of a real camera's error is mostly in patches as large as a link.
-        warp_m = np.median(abs(np.concatenate([[0], *(matches.errors for matches in by_link.values())]))) / slack
+        warp_m = float(np.median(abs(np.concatenate([[0], *(own.errors for own in by_link.values())])))) / slack
         for kind, links, least_m in (ROBOT, by_link, warp_m), (OUTLINE, outlines, 0):
             for link, matches in links.items():
                 sets.append(_set(kind, (shot.name, link), matches, Ts[-1], link_twists[link] - twists[-1], least_m))
@@ -98,9 +98,9 @@ def _gather(
     for a, b in pairs:
         if found := overlap(shots[a], shots[b], invert(Ts[b]) @ Ts[a], (masks[a], masks[b]), pixel_m, slack):
             overlaps[shots[a], shots[b]] = found
-            for kind, matches in (SHAPE, found.shape), (TEXTURE, found.texture):
-                if matches is not None:
-                    sets.append(_set(kind, (shots[a].name, shots[b].name), matches, Ts[b], twists[a] - twists[b]))
+            for kind, shared in (SHAPE, found.shape), (TEXTURE, found.texture):
+                if shared is not None:
+                    sets.append(_set(kind, (shots[a].name, shots[b].name), shared, Ts[b], twists[a] - twists[b]))
     return sets, overlaps
 
 
@@ -128,7 +128,7 @@ def _normal_equations(sets: Sequence[_Set], spreads: np.ndarray, size: int) -> t
     if not sets:
         return np.zeros((size, size)), np.zeros(size), spreads
     kinds, likenesses, H, b, twists = zip(*sets, strict=True)
-    counts = Counter(likenesses)
+    counts = Counter[object](likenesses)
     variances, shares = spreads[list(kinds)] ** 2, np.array([1 / counts[likeness] for likeness in likenesses])
     softening = np.linalg.inv(np.eye(6) + np.array(H) * variances[:, None, None])
     soft_H, soft_b = softening @ np.array(H), np.einsum("nij,nj->ni", softening, np.array(b))

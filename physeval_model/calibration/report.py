@@ -53,10 +53,10 @@ class Report(BaseModel):
     notes: list[str] = []
 
     def add_corrections(self, rig: Rig, errors: Sequence[float | None]) -> None:
-        units = [*np.where(sliding_joints(rig), "m", "rad"), *(["m"] * 3 + ["rad"] * 3) * len(find_arms(rig.robot))]
+        lengths = [*sliding_joints(rig), *([True] * 3 + [False] * 3) * len(find_arms(rig.robot))]
         found = [
-            Correction(change=change, error=error, unit=unit)
-            for change, error, unit in zip(rig.corrections, errors, units, strict=False)
+            Correction(change=change, error=error, unit="m" if length else "rad")
+            for change, error, length in zip(rig.corrections, errors, lengths, strict=False)
         ]
         sought = prior_sigmas(rig) > 0
         self.joint_offsets = {name: found[index] for index, name in enumerate(rig.robot.joint_names) if sought[index]}

@@ -53,7 +53,7 @@ def search(rig: Rig, shots: Sequence[Shot], hints: Sequence[np.ndarray]) -> Foun
     def ranked(Ts: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
         Ts = Ts[distinct(Ts, alignment.middle, alignment.step_m, np.radians(4))]
         scores = [_score(rig.with_camera(name, T), shots[:count], Ts_world_link[:count]) for T in Ts]
-        order = np.argsort(-(weighted := scores * _levelness(rig, all_shots, Ts)))
+        order = np.argsort(-(weighted := np.array(scores) * _levelness(rig, all_shots, Ts)))
         return Ts[order], weighted[order]
 
     Ts, scores = ranked(alignment.aligned(ranked(Ts, 2)[0][:FINALISTS], FINE_GATES, finely=True), SCORED_SHOTS)
