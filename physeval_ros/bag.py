@@ -20,7 +20,8 @@ from rosbags.rosbag2 import Writer, WriterError
 from std_msgs.msg import Header, String
 
 from physeval_model.errors import InputError
-from physeval_ros.bag_files import NOTES_TOPIC, RECOVERED, open_writer
+from physeval_model.recordings.new_bag import open_writer
+from physeval_ros.bag_files import NOTES_TOPIC, RECOVERED
 from physeval_ros.bag_types import TYPES, serialised
 from physeval_ros.images import ReusedMessages, image_message, jpeg_message
 

@@ -2,22 +2,11 @@
 
 from pathlib import Path
 
-from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
-
 NOTES_TOPIC = "/episode_notes"
 """The bag's custom data, as JSON. rosbag2 writes custom data last, so without this a killed node's would be lost."""
 RECOVERED = "_recovered"
 MAGIC = b"\x89MCAP0\r\n"
 """An MCAP file begins and ends with it."""
-
-
-def open_writer(path: Path) -> Writer:
-    """Raises WriterError if the path exists."""
-    # Jazzy reads version 8 too, and older releases read no later one.
-    writer = Writer(path, version=8, storage_plugin=StoragePlugin.MCAP)
-    writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
-    writer.open()
-    return writer
 
 
 def is_whole(bag: Path) -> bool:

@@ -21,7 +21,8 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from zstandard import ZstdError
 
 from physeval_model.errors import InputError
-from physeval_ros.bag_files import NOTES_TOPIC, RECOVERED, is_whole, open_writer
+from physeval_model.recordings.new_bag import open_writer
+from physeval_ros.bag_files import NOTES_TOPIC, RECOVERED, is_whole
 
 
 class StillOpen(InputError):

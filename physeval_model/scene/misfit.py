@@ -58,13 +58,14 @@ def measure_misfit(robot: Robot, sighting: Sighting, Ts_world_link: np.ndarray) 
     # The real robot may be just outside the picture, or in a hole of the depth.
     known = np.pad(cv2.morphologyEx((depth_m > 0).view(np.uint8), cv2.MORPH_CLOSE, np.ones((4, 4), np.uint8)), 1)
     room_m = cv2.distanceTransform(known, cv2.DIST_L2, 3)[1:-1, 1:-1] * drawn_m / camera.fx
-    in_air = shown & (depth_m > drawn_m + slack_m) & (room_m > slack_m)
+    seen_past = shown & (depth_m > drawn_m + slack_m)
+    in_air, judged = seen_past & (room_m > slack_m), shown & ~(seen_past & (room_m <= slack_m))
     drawn, seen = camera.unproject(drawn_m), camera.unproject(depth_m)[depth_m > 0]
     gaps_m = KDTree(seen).query(drawn[in_air])[0] if in_air.any() else np.empty(0)
     gaps_m = gaps_m[gaps_m > slack_m[in_air]]
     if len(gaps_m) < LEAST_PIXELS / 2:
         return Misfit(0.0, 0.0, bool((shown & (depth_m < drawn_m + slack_m)).sum() > shown.sum() / 4))
-    return Misfit(float(len(gaps_m) / shown.sum()), float(np.median(gaps_m)), _stands_near(drawn[shown], seen, camera))
+    return Misfit(float(len(gaps_m) / judged.sum()), float(np.median(gaps_m)), _stands_near(drawn[shown], seen, camera))
 
 
 def _stands_near(drawn: np.ndarray, seen: np.ndarray, camera: Camera) -> bool:

@@ -17,7 +17,7 @@ from physeval_model.scene.silhouettes import Silhouette, shrunk
 from physeval_model.scene.solids import upright_solid
 
 CELL_M = 0.001
-MARGIN_M = 0.012
+MARGIN_M = 0.02
 OVERHANG_CELLS = 3
 FIT_SHARE = 0.85
 MOST_SHIFT_M = 0.008
@@ -33,11 +33,8 @@ def fit_prism(
     heights_m = points_table[:, 2]
     top_m = float(np.median(heights_m[heights_m > np.quantile(heights_m, 0.95) - 1.5 * tolerance_m]))
     for _ in range(2):
-        # Where a neighbour hides the table, silhouettes alone would let the top go on.
-        seen = np.zeros(grid.shape[:2], np.uint8)
-        on_top = heights_m > top_m - tolerance_m
-        cv2.fillConvexPoly(seen, cv2.convexHull(np.column_stack([columns, rows])[on_top].astype(np.int32)), 1)
-        if not (footprint := _footprint(grid, top_m, silhouettes) & grown(seen.view(bool), OVERHANG_CELLS)).any():
+        footprint = _footprint(grid, top_m, silhouettes) & _measured(grid, top_m - tolerance_m, silhouettes)
+        if not footprint.any():
             return None
         inset_m = CELL_M * (ndimage.distance_transform_edt(footprint) - ndimage.distance_transform_edt(~footprint))
         if not (inner := inset_m[rows, columns] > min(tolerance_m, inset_m.max() / 2)).any():
@@ -48,6 +45,15 @@ def fit_prism(
         return None
     outline = _outline(footprint)
     return upright_solid(low + CELL_M * outline, top_m) if len(outline) > 2 else None
+
+
+def _measured(grid: np.ndarray, least_m: float, silhouettes: Sequence[Silhouette]) -> np.ndarray:
+    """Around the points that are this high. Where a neighbour hides the table, silhouettes would let the top go on."""
+    points = np.concatenate([s.points[at][shrunk(own, 1) & s.clear[at]] for s, at, own, _ in silhouettes])
+    cells, hull = (points[points[:, 2] > least_m, :2] - grid[0, 0]) / CELL_M, np.zeros(grid.shape[:2], np.uint8)
+    if len(cells):
+        cv2.fillConvexPoly(hull, cv2.convexHull(cells.round().astype(np.int32)), 1)
+    return grown(hull.view(bool), OVERHANG_CELLS)
 
 
 def _footprint(grid: np.ndarray, top_m: float, silhouettes: Sequence[Silhouette]) -> np.ndarray:
@@ -86,9 +92,14 @@ def _seen_from(grid: np.ndarray, top_m: float, silhouette: Silhouette) -> tuple[
         )
         return cv2.remap(np.float32(image), np.float32(pixels), None, cv2.INTER_LINEAR, borderValue=beyond)
 
-    under = np.minimum(at(top_m, own & ~wall, 0), np.minimum(at(0, own | unknown, 1), at(top_m / 2, own | unknown, 1)))
+    def hidden(height_m: float) -> np.ndarray:
+        """A neighbour hides only what is lower than itself."""
+        return unknown & ~(survey.clear[window] & (heights_m < height_m - 2 * noise_m))
+
+    beneath = [at(height_m, own | hidden(height_m), 1) for height_m in top_m * np.array([0, 0.5, 0.85])]
+    under = np.min([at(top_m, own & ~wall, 0), *beneath], axis=0)
     pixel_m = np.linalg.norm(survey.T_table_camera[:3, 3] - (*grid.mean(axis=(0, 1)), 0)) / survey.sighting.camera.fx
-    weight = np.float32(CELL_M / pixel_m) ** 2 * (at(top_m, unknown, 1) < 0.5)
+    weight = np.float32(CELL_M / pixel_m) ** 2 * (at(top_m, hidden(top_m), 1) < 0.5)
     return 2 * under - 1, weight
 
 

@@ -52,7 +52,7 @@ class Points(NamedTuple):
         noise_m = np.bincount(self.cameras, self.noise_m) / np.maximum(np.bincount(self.cameras), 1)
         quiet = noise_m[self.cameras] < NOISIER * noise_m[self.cameras].min()
         spans_m = (np.ptp(np.quantile(p[:, :2], (0.03, 0.97), axis=0), axis=0) for p in (self.table[quiet], self.table))
-        return quiet if np.divide(*spans_m).min() > 0.8 else np.ones_like(quiet)
+        return quiet if np.divide(*spans_m).min() > 0.88 else np.ones_like(quiet)
 
 
 class Thing(NamedTuple):

@@ -2,18 +2,19 @@
 
 import heapq
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.random import Generator
-from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
 from physeval_model.geometry.camera import Camera
 from physeval_model.recordings.episode import Episode
 from physeval_model.recordings.footage import Frame
+from physeval_model.recordings.new_bag import open_writer
 from physeval_model.recordings.start import millimetres
 
 TYPES = get_typestore(Stores.ROS2_JAZZY)
@@ -41,9 +42,8 @@ def write_bag(
         _joints("/joint_commands", names, stamps_s, episode.commands, began_s, rng),
         *(_camera(name, camera, frames, began_s, rng) for name, (camera, frames) in films.items()),
     ]
-    writer, connections = Writer(path, version=8, storage_plugin=StoragePlugin.MCAP), {}
-    writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
-    with writer:
+    connections = {}
+    with closing(open_writer(path)) as writer:
         for time_s, topic, message in heapq.merge(*streams, key=lambda received: received.time_s):
             if topic not in connections:
                 connections[topic] = writer.add_connection(topic, message.__msgtype__, typestore=TYPES)
