@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from physeval_model.drafting.names import words
 from physeval_model.drafting.notes import Notes
 from physeval_model.drafting.survey import IMAGE_TYPES, Heard
 from physeval_model.errors import InputError
@@ -31,7 +32,7 @@ def find_cameras(heard: Mapping[str, Heard], rate_hz: float, notes: Notes) -> di
     images = [topic for topic, one in heard.items() if one.type in IMAGE_TYPES and not NOT_A_VIEW.search(topic)]
     depths = [topic for topic in images if _is_depth(topic, heard[topic].messages[0])]
     cameras: dict[str, FoundCamera] = {}
-    for topic in sorted((topic for topic in images if topic not in depths), key=lambda t: ("rect" in t, t)):
+    for topic in sorted((topic for topic in images if topic not in depths), key=lambda t: (_is_rectified(t), t)):
         if (name := camera_name(topic)) in cameras:
             if _base(topic) != cameras[name].topics["color"]:
                 notes.guessed("cameras", f"/{topic} is left out, as another stream of {name}.")
@@ -53,7 +54,7 @@ def find_cameras(heard: Mapping[str, Heard], rate_hz: float, notes: Notes) -> di
             entry["frame_id"] = frame
         if getattr(message, "encoding", "") == "bgr8":
             entry["color_encoding"] = "bgr8"
-        lens = _lens(heard[info].messages[0], info, size, "rect" in topic, notes) if info else None
+        lens = _lens(heard[info].messages[0], info, size, _is_rectified(topic), notes) if info else None
         cameras[name] = FoundCamera(entry | _rate(name, heard[topic].rate_hz, rate_hz, notes), frame, lens)
     return cameras
 
@@ -79,6 +80,10 @@ def image_size(message: Any, depth: bool) -> Size:
 def _is_depth(topic: str, message: Any) -> bool:
     kind = getattr(message, "encoding", None) or message.format
     return kind.startswith(("16UC1", "32FC1")) or ("depth" in topic.lower() and not re.match("rgb|bgr|jp", kind))
+
+
+def _is_rectified(topic: str) -> bool:
+    return not {"rect", "rectified"}.isdisjoint(words(topic))
 
 
 def _base(topic: str) -> str:

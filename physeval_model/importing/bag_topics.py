@@ -36,6 +36,8 @@ class BagTopics:
         """What PhysEval's own node made of the commands. It is stamped with the moment that it leads to."""
         if self.targets and any(self._found([name], COMMANDS) == self.targets for name in wire.commands):
             self.targets = None
+        if self.targets and not self.notes:
+            ledger.note(f"{self.targets} is taken for PhysEval's own commands. If it is not, give --action.")
         self.commands = {} if overrides.action == (NO_ACTION,) else self._commands(overrides.action)
         self.colours: dict[str, str] = {}
         self.depths: dict[str, str] = {}

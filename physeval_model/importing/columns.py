@@ -46,7 +46,9 @@ def to_robot(
         ledger.note(f"No state is recorded for {', '.join(absent)}: they stay at the profile's home.")
     commands = np.full_like(joints[1:], np.nan)
     if action is not None:
-        used, at_s, values = _converted(robot, stamps_s, action, _order(robot, action, overrides, ledger), ledger)
+        follows_state = not action.names and action.values.shape[1] == len(order)
+        action_order = order if follows_state else _order(robot, action, overrides, ledger)
+        used, at_s, values = _converted(robot, stamps_s, action, action_order, ledger)
         # The action that holds at the middle of each step.
         rows = np.searchsorted(at_s, moments_s[:-1] + robot.period_s / 2 - SAME_S) - 1
         commands[:, used] = values[np.maximum(rows, 0)]

@@ -26,6 +26,11 @@ from physeval_model.whole_files import write_whole
 PROFILE, EPISODES, STAGED = "profile.yaml", "episodes", ".staged"
 
 
+def safe_name(text: str) -> str:
+    """For a file or a folder that is neither hidden, nor elsewhere, nor a glob. It may be empty."""
+    return re.sub(r"[^\w.-]+", "_", text).encode()[-100:].decode(errors="ignore").lstrip(".-")
+
+
 class ImportedFolder:
     def __init__(self, path: Path, robot: Robot) -> None:
         self.path, self._robot, self.report = path, robot, Report()
@@ -57,7 +62,7 @@ class ImportedFolder:
                 folder = recording.path if recording.episode else recording.path.parent
                 names = [recording.name] * (counts[recording.name] == 1)
                 names += [f"{folder.name}_{recording.name}", f"{recording.name}_{fingerprint[:8]}"]
-                safe = (re.sub(r"[^\w.-]+", "_", name).lstrip(".-")[-100:] or "episode" for name in names)
+                safe = (safe_name(name) or "episode" for name in names)
                 known[fingerprint] = next((name for name in safe if name.casefold() not in taken), fingerprint)
                 taken.add(known[fingerprint].casefold())
         return {fingerprint: known[fingerprint] for fingerprint in recordings}

@@ -18,6 +18,8 @@ from physeval_model.robot.robot import Robot
 
 STATE, ACTION, IMAGES, DEPTHS = "observations/qpos", "action", "observations/images", "observations/images_depth"
 MOST_NUMBERS = 100 * 50 * MOST_SECONDS
+FARTHEST_M = 30
+"""Floats that are mostly beyond it are millimetres."""
 
 
 def read_aloha(path: Path, robot: Robot, overrides: Overrides, footage: Path, ledger: Ledger) -> Reading:
@@ -64,13 +66,17 @@ def _read(file: h5py.File, robot: Robot, overrides: Overrides, footage: Path, le
 
 
 def _depth_mm(depth: np.ndarray | bytes) -> np.ndarray:
-    """From millimetres in whole numbers, metres in floats, or a PNG's bytes."""
+    """From millimetres in whole numbers, either unit in floats, or a PNG's bytes."""
     if isinstance(depth, bytes) or depth.ndim == 1:
         decoded = cv2.imdecode(np.frombuffer(depth, np.uint8), cv2.IMREAD_UNCHANGED)
         if decoded is None or decoded.dtype != np.uint16:
             raise InputError(f"{DEPTHS} is compressed, and not as 16-bit PNG.")
         return decoded
+    if depth.dtype.itemsize == 1:
+        raise InputError(f"{DEPTHS} has 8 bits, which is a picture of depth. It must hold millimetres or metres.")
     depth = depth.reshape(depth.shape[:2])
     if depth.dtype.kind == "f":
-        return millimetres(np.nan_to_num(depth.astype(np.float32), posinf=0, neginf=0))
+        depth = np.nan_to_num(depth.astype(np.float32), posinf=0, neginf=0)
+        in_mm = (depth > FARTHEST_M).sum() > (depth > 0).sum() / 2
+        return millimetres(depth / 1000 if in_mm else depth)
     return depth.astype(np.uint16, copy=False)

@@ -24,6 +24,7 @@ from physeval_model.robot.robot import Robot
 STATES = (r"(observation\.)?state", r"observation\..*joint_positions?", r"observation\..*gripper_positions?")
 ACTIONS = (r"actions?", r"actions?\..*joint_positions?", r"actions?\..*gripper_positions?")
 """The column that holds all joints; or else the arm's, and the gripper's."""
+DEPTH_KEY = r"(^|[._])depths?($|[._])"
 PICTURES_AT_ONCE = 8
 
 
@@ -48,10 +49,13 @@ def read_lerobot(episode: LeRobotEpisode, robot: Robot, overrides: Overrides, fo
     assert state is not None
     joints, commands, order = to_robot(robot, stamps_s, state, action, overrides, ledger)
 
-    absent = [key for key, (path, _) in episode.videos.items() if not path.is_file()]
+    depths = [key for key in pictured if info.features[key].is_depth or re.search(DEPTH_KEY, key.lower())]
+    if depths := [key for key in depths if key not in overrides.cameras.values()]:
+        ledger.note(f"Left out as depth, which LeRobot's writers store in no agreed unit: {', '.join(depths)}.")
+    absent = [key for key, (path, _) in episode.videos.items() if key not in depths and not path.is_file()]
     for key in absent:
         ledger.note(f"The video of {key} is missing.")
-    cameras = match_cameras(robot, pictured, overrides, ledger, absent)
+    cameras = match_cameras(robot, [key for key in pictured if key not in depths], overrides, ledger, absent)
     with FootageWriter(footage, overrides.bgr) as writer:
         film = Filming(writer, ledger, stamps_s[-1] + robot.period_s / 2)
         for camera, key in cameras.items():

@@ -24,6 +24,13 @@ MOST_LIST_BYTES = 2**28
 class Feature(BaseModel):
     dtype: str
     names: Any = None
+    info: dict[str, Any] | None = None
+    video_info: dict[str, Any] | None = None
+
+    @property
+    def is_depth(self) -> bool:
+        told = (self.info or {}) | (self.video_info or {})
+        return bool(told.get("video.is_depth_map") or told.get("is_depth_map"))
 
     @property
     def columns(self) -> list[str]:

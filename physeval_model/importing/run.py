@@ -65,7 +65,7 @@ class Import:
         return report
 
     def _settle(self, folder: ImportedFolder, entries: list[Entry], labels: dict[str, Labels]) -> int:
-        """Labels each, and enters it in the report as imported or refused. Returns how many were there already."""
+        """Labels each, and enters it in the report as imported or refused. Returns how many were copies."""
         report, new = folder.report, []
         contents = {entry.content for entry in report.imported}
         for entry in entries:
@@ -78,6 +78,8 @@ class Import:
                 folder.discard(entry.name)
             else:
                 new.append(entry)
+                # A copy could otherwise be held out while its original is trained on.
+                contents.add(entry.content)
         hold_out(report.imported, new, self.held_out, self.seed)
         report.imported, report.new = report.imported + new, len(new)
         report.refused = [entry for entry in entries if entry.error]

@@ -160,3 +160,25 @@ def test_the_public_lerobot_v3_sample(test_data, tmp_path):
     ours, theirs = tmp_path / "out/footage/episode_000000", next(root.rglob("*.mp4"))
     frames = zip(read_frames(ours, "exterior_image_2_left"), decoded(theirs), strict=True)
     assert [np.array_equal(frame.rgb, rgb) for frame, rgb in frames] == [True] * 722
+
+
+def test_lerobot_depth_is_no_camera_and_unnamed_actions_follow_the_state(robot, imported, tmp_path):
+    true, frames = take(robot), {"depth.top": RGBS[::-1], "front": RGBS[::-1], "top": RGBS}
+    rolled = Take(np.roll(true.states, 7, 1), np.roll(true.actions, 7, 1), frames)
+    root = write_lerobot(tmp_path / "set", [rolled], 30, "v2.1", None, list(np.roll(robot.joint_names, 7)))
+    info = json.loads((root / "meta/info.json").read_text())
+    info["features"]["action"]["names"] = None
+    info["features"]["observation.images.front"]["info"] = {"video.is_depth_map": True}
+    (root / "meta/info.json").write_text(json.dumps(info))
+    got = imported(root)
+    assert got.entry.cameras == {"head": "observation.images.top"} and "Left out as depth" in got.notes
+    np.testing.assert_array_equal(got.episode.commands, np.float32(true.actions[:-1]))
+
+
+def test_aloha_depth_in_floats_may_be_millimetres_and_bytes_are_refused(robot, imported, tmp_path):
+    for kind in np.float32, np.uint8:
+        with h5py.File(tmp_path / f"{kind.__name__}.hdf5", "w") as file:
+            file["observations/qpos"], file["observations/images/cam_high"] = take(robot).states, RGBS
+            file["observations/images_depth/cam_high"] = DEPTHS_MM.astype(kind)
+    np.testing.assert_allclose(imported(tmp_path / "float32.hdf5").frames["head"][0].depth_m, DEPTHS_MM[0] / 1000, 1e-6)
+    assert "has 8 bits" in imported(tmp_path / "uint8.hdf5").error
