@@ -14,6 +14,7 @@ from physeval_model.errors import InputError
 from physeval_model.policies.perceive_and_plan import PerceiveAndPlan, Settings
 from physeval_model.policies.policy import Policy
 from physeval_model.robot.camera_info import message_lens
+from physeval_model.robot.description import from_topic
 from physeval_model.robot.profile import DEFAULT_PROFILE, read_profile
 from physeval_model.robot.robot import Robot
 from physeval_model.tasks import read_task
@@ -48,7 +49,8 @@ def drive(client: RobotClient, robot: Robot, policy: Policy) -> None:
 
 def hear_robot(client: RobotClient, profile: str) -> Robot:
     """The URDF and the intrinsics come from their topics; the profile adds where cameras and grippers are."""
-    robot = Robot(profile, _hear(client, String, ROBOT_DESCRIPTION, LATCHED_QOS).data)
+    description = _hear(client, String, ROBOT_DESCRIPTION, LATCHED_QOS).data
+    robot = Robot(profile, from_topic(description, read_profile(profile)))
     for name, mounted in robot.cameras.items():
         info = _hear(client, CameraInfo, camera_info_topic(name), FRAMES_QOS)
         lens = message_lens(info, camera_info_topic(name))

@@ -101,18 +101,18 @@ def _run(node: Node, guard: Guard, options: Options) -> None:
 
 def _load_robot(options: Options, listener: DescriptionListener | None) -> tuple["Robot", bool]:
     """The robot, and whether its URDF came from the topic."""
+    from physeval_model.robot.description import from_topic
     from physeval_model.robot.profile import read_profile
     from physeval_model.robot.robot import Robot
 
     if listener is None:
         return Robot(options.profile, options.robot_description), False
-    description = listener.wait(required=read_profile(options.profile).urdf is None)
-    if description is not None and "<" not in description:
-        raise InputError(f"The message on {listener.topic} is neither URDF nor xacro.")
+    profile = read_profile(options.profile)
+    description = listener.wait(required=profile.urdf is None)
     if description is None:
         return Robot(options.profile), False
     try:
-        return Robot(options.profile, description), True
+        return Robot(options.profile, from_topic(description, profile)), True
     except InputError as error:
         raise InputError(f"{error} The URDF came from the topic {listener.topic}.") from error
 

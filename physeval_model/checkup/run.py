@@ -13,6 +13,7 @@ from physeval_model.checkup.topics import TopicCheck, wanted_topics
 from physeval_model.errors import InputError
 from physeval_model.imagination.checkpoint import load_model
 from physeval_model.imagination.world import ImaginedWorld
+from physeval_model.robot.description import from_topic
 from physeval_model.robot.profile import read_profile
 from physeval_model.robot.robot import Robot
 
@@ -54,6 +55,6 @@ def _load_robot(area: Area, profile: str, ros: ModuleType | None, needed: bool) 
     if read_profile(profile).urdf or (needed and ros is None):
         return Robot(profile, draft=True)
     if ros:
-        return Robot(profile, ros.hear_description(), draft=True)
+        return Robot(profile, from_topic(ros.hear_description(), read_profile(profile)), draft=True)
     area.warning(f"{profile} has no `urdf`, so it is not checked. Add one, or give --topics to hear robot_description.")
     return None

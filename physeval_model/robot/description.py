@@ -53,6 +53,18 @@ def read_description(
     return _plain(text, str(file), xacro_arguments, [file.resolve().parent, *folders])
 
 
+def from_topic(text: str, profile: Profile) -> str:
+    """Anyone in the ROS domain may publish the text, so it must neither name a file nor run unasked."""
+    if "<" not in text:
+        raise InputError(f"The message on {GIVEN} is neither URDF nor xacro.")
+    if is_xacro(text) and not profile.wire.trust_xacro:
+        raise InputError(
+            f"The message on {GIVEN} is xacro, whose Python would run here. Publish it expanded, or if you trust "
+            "every machine in this ROS domain, set `trust_xacro: true` in the profile's wire."
+        )
+    return text
+
+
 def is_xacro(text: str) -> bool:
     """An expanded file often keeps xacro's namespace, and `$(find …)` among a simulator's tags."""
     try:

@@ -93,3 +93,5 @@ class WireProfile(Section):
     )
     actions: dict[Topic, Action] = Field(default={})
     cameras: dict[str, CameraTopics] = Field(default={})
+    trust_xacro: bool = False
+    """Whether xacro that comes on the robot_description topic is expanded, which runs its Python."""

@@ -18,6 +18,7 @@ from physeval_model.recordings.start import read_start
 from physeval_model.robot.robot import Robot
 from physeval_model.tasks import TASK_NAMES
 from physeval_model.twin.demonstrator import attempt
+from physeval_model.twin.starts import photographed
 from physeval_model.twin.world import TwinWorld
 from physeval_model.world import View
 
@@ -173,3 +174,17 @@ def test_a_prediction_that_is_not_finite_stops_the_episode(robot, start, actions
 def test_a_gpu_predicts_as_the_cpu_does(robot, world, start, actions, device):
     on_cpu, on_gpu = (run(w, start, actions)[-1] for w in (world, ImaginedWorld(robot, device=device.type)))
     assert np.linalg.norm(red_middle(on_cpu) - red_middle(on_gpu)) < 1
+
+
+def test_a_fourth_camera_is_imagined_as_the_twin_films_it(robot, start, actions, tmp_path):
+    cameras = robot.profile.model_dump(mode="json")["cameras"]
+    cameras["side"] = cameras["head"] | {"T_link_optical": np.array(cameras["head"]["T_link_optical"]).tolist()}
+    cameras["side"]["T_link_optical"][1][3] = 0.1
+    for entry in cameras.values():
+        entry["camera_info"] = str(robot.profile_path.parent / entry["camera_info"])
+    (tmp_path / "four.yaml").write_text(yaml.safe_dump({"extends": "dual_arm", "cameras": cameras}))
+    four = Robot(tmp_path / "four.yaml")
+    start = photographed(four, start)
+    real, dreamt = (run(w, start, actions[:30])[-1].views() for w in (TwinWorld(four), ImaginedWorld(four)))
+    assert len(dreamt) == 4
+    assert cv2.PSNR(real["side"].rgb, dreamt["side"].rgb) > 28 > cv2.PSNR(real["side"].rgb, start.views["side"].rgb)
