@@ -72,6 +72,19 @@ def test_the_score_falls_with_distance(robot):
     assert "3.0 cm" in verdicts[1].reason
 
 
+def test_a_stereo_cameras_flying_pixels_do_not_move_a_thing(robot):
+    red, mark = read_layout(read_start("push")).things[:2]
+    spot = np.add((0, -0.02, red.half_size_m[2]), (*mark.position_m[:2], 0))
+    rgb, depth_m = posed(robot, "push", red=(spot, (0, 0, 0))).views(["head"])["head"]
+    rgb, depth_m = rgb.copy(), depth_m + np.random.default_rng(0).normal(0, 0.001, depth_m.shape)
+    row, column = np.argwhere(colour_mask(rgb, "red"))[0]
+    # Colour spills over a hole at the outline, onto pixels that fly far behind.
+    rgb[row - 4 : row, column : column + 3] = 200, 20, 20
+    depth_m[row - 2 : row], depth_m[row - 4 : row - 2, column : column + 3] = 0, depth_m[row, column] + 0.1
+    verdict = judge(robot, "push", {"head": View(rgb, depth_m)}, robot.home)
+    assert verdict.success and float(verdict.reason.split()[4]) == pytest.approx(2, abs=0.3)
+
+
 def test_a_thing_in_the_air_fails(robot):
     assert verdict_with_red_at(robot, "place", (0, 0, 0.005)).success
     assert "above it" in verdict_with_red_at(robot, "place", (0, 0, 0.05)).reason

@@ -111,7 +111,9 @@ def _patches(camera: Camera, view: View, colour: Colour) -> Iterator[tuple[float
     region = np.s_[max(y - 2 * step, 0) : y + height + step, max(x - 2 * step, 0) : x + width + step]
     mask = colour_mask(view.rgb[region], colour)
     if _is_noisy(view.depth_m):
-        mask = _trusted(mask, view.depth_m[region].astype(np.float32), camera)
+        # Along outlines a sensor's depth flies between near and far. Cut off at the steps, such pixels are specks.
+        depth_m = view.depth_m[region].astype(np.float32)
+        mask = _off_steps(mask & (depth_m > 0) & (depth_m < np.inf), depth_m, camera)
     _, labels, boxes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
     for label in 1 + np.flatnonzero(boxes[1:, cv2.CC_STAT_AREA] >= MIN_PIXELS):
         left, top, width, height, area = boxes[label]
@@ -139,9 +141,3 @@ def _is_noisy(depth_m: np.ndarray) -> bool:
     rows = np.where(np.isfinite(depth_m[::16, ::2]), depth_m[::16, ::2], 0)
     bends = np.abs(rows[:, 2:] - 2 * rows[:, 1:-1] + rows[:, :-2])[rows[:, 1:-1] > 0]
     return bool(bends.size and np.median(bends) > NOISY_M)
-
-
-def _trusted(mask: np.ndarray, depth_m: np.ndarray, camera: Camera) -> np.ndarray:
-    """Along outlines a sensor's depth flies between near and far, and a compressed picture's colour spills."""
-    inner = cv2.erode(mask.view(np.uint8), NEIGHBOURS).view(bool)
-    return inner & _off_steps((depth_m > 0) & (depth_m < np.inf), depth_m, camera)

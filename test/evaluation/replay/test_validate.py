@@ -158,8 +158,9 @@ def test_the_result_is_found_by_the_content_of_model_and_profile(check, data, ca
     run = resolve(Request(data))
     model, mine = run.setting.model_digest, Robot(data.parent / "mine.yaml")
     assert last_check(model, mine) == check and last_check("another", mine) is None
-    (slower := data.parent / "slower.yaml").write_text("extends: mine.yaml\nservo_lag_s: 0.2")
-    assert last_check(model, slower := Robot(slower)) is None
+    (data.parent / "slower.yaml").write_text("extends: mine.yaml\nservo_lag_s: 0.2")
+    slower = Robot(data.parent / "slower.yaml")
+    assert last_check(model, slower) is None
     shutil.copytree(check_folder(model, mine), check_folder(model, slower))
     (check_folder(model, slower) / RESULT_FILE).write_text(check.model_dump_json().replace('"format":1', '"format":9'))
     assert last_check(model, slower) is None and "cannot read" in capsys.readouterr().err
@@ -183,6 +184,7 @@ def test_a_study_carries_the_check_and_leaves_out_what_the_model_cannot_move(che
 
     # What was found is kept, so this needs no worker.
     monkeypatch.setattr(pool, "LocalWorker", None)
+    out = shutil.copytree(out, data.parent / "copy")
     study.write_text(yaml.safe_dump(content | {"tasks": {"place": {"starts": "data/starts/glass"}}}))
     with pytest.raises(InputError, match="No start is left to rank: 1 left out"):
         evaluate(study, out, Resources(1, "cpu"), videos=False)
