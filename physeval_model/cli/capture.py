@@ -21,7 +21,7 @@ def capture(
     timeout_s: Annotated[float, typer.Option(min=0.1, max=3600, help="How long to wait for live topics.")] = 15,
 ) -> None:
     """Save a start from the live topics of a robot at rest, or one from each recording. It commands nothing."""
-    out = out.expanduser()
+    out, outcomes = out.expanduser(), outcomes and outcomes.expanduser()
     if sources:
         _from_recordings([source.expanduser() for source in sources], out, profile, outcomes, held_out)
     elif profile is None or outcomes or held_out is not None:
@@ -66,7 +66,7 @@ def _from_recordings(
     elif outcomes or held_out is not None:
         raise InputError("Imported episodes keep their outcomes and their split, which training goes by.")
     saved = save_starts(episodes, out)
-    sides = ", ".join(f"{len(folders)} in {out / side}" for side, folders in saved.starts.items())
-    print(f"Starts: {sides}; {saved.new} new.")
+    places = ", ".join(f"{count} in {folder}" for folder, count in sorted(saved.counts.items()))
+    print(f"Starts: {places or 'none'}; {saved.new} new.")
     if refused:
         raise typer.Exit(1)

@@ -1,6 +1,7 @@
 """Whole imports, as the commands run them."""
 
 import json
+import shutil
 
 import h5py
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 from typer.testing import CliRunner
 
 from bags import files
+from physeval_model.cli import depth
 from physeval_model.cli.main import build_app
 from physeval_model.errors import InputError
 from physeval_model.importing import run
@@ -55,10 +57,26 @@ def test_import_and_then_capture(robot, tmp_path):
 
     assert "4 new" in physeval("capture", "--from", data, "--out", starts).stdout
     for episode, info in zip(episodes, infos, strict=True):
-        folder = starts / ("held_out" if info.held_out else "train") / episode.stem
+        folder = starts / ("held_out" if info.held_out else "train") / info.task / episode.stem
         assert source_episode(folder) == episode and read_start_info(folder).held_out == info.held_out
         assert read_start(folder).views["head"].rgb[0, 0, 0] == int(episode.stem[-1])
     assert "0 new" in physeval("capture", "--from", data, "--out", starts).stdout
+    assert depth._starts([starts], None).keys() == set(starts.glob("*/*/episode_*"))
+
+
+def test_each_task_has_a_folder_of_its_own_inside_the_starts(robot, tmp_path):
+    source, outcomes, starts = record(robot, tmp_path / "day", range(5)), tmp_path / "outcomes.csv", tmp_path / "starts"
+    outcomes.write_text(f"episode,task,success\n0,../../up,1\n1,a b,1\n2,a/b,1\n3,..,1\n4,{'箱' * 99},1\n", "utf-8")
+    physeval("capture", "--from", source, "--profile", "dual_arm", "--outcomes", outcomes, "--out", starts)
+    found = [path for side in ("train", "held_out") for path in starts.glob(f"{side}/[!.]*/episode_*")]
+    assert len({path.parent.name for path in found}) == 5
+
+
+def test_a_copy_cannot_lie_on_the_other_side_of_the_split(robot, tmp_path):
+    source = record(robot, tmp_path / "day", [0])
+    shutil.copy(source / "episode_0.hdf5", source / "episode_0_again.hdf5")
+    report = Import(workers=1).run(robot, [source], tmp_path / "out")
+    assert len(report.imported) == 1 and "were passed over: 1" in str(report)
 
 
 def test_capture_from_recordings_keeps_their_episodes(robot, tmp_path):
