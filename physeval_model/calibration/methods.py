@@ -11,9 +11,8 @@ from physeval_model.calibration.inputs import Inputs
 from physeval_model.calibration.overlays import TILES, write_overlay
 from physeval_model.calibration.report import CameraResult, Report
 from physeval_model.calibration.rgbd import calibrate_from_depth
-from physeval_model.calibration.rig import Rig, find_arms
+from physeval_model.calibration.rig import Rig
 from physeval_model.calibration.sources import MOMENTS, MOST_EPISODES, recorded_shots, start_shots
-from physeval_model.geometry.poses import invert
 from physeval_model.recordings.episode import footage_folder, read_episode
 from physeval_model.recordings.footage import filmed_cameras
 from physeval_model.robot.camera_info import camera_text, write_camera
@@ -42,13 +41,7 @@ def from_depth(robot: Robot, inputs: Inputs, names: Sequence[str], files: Path, 
                 "those links, and the signs and units of the joints that move them."
             )
     report.add_corrections(rig, found.refined.sigmas.tolist())
-    offsets, origins = dict(robot.profile.joint_offsets), dict[str, Any](robot.profile.joint_origins)
-    for joint in np.flatnonzero(rig.offsets):
-        offsets[robot.joint_names[joint]] = offsets.get(robot.joint_names[joint], 0) + rig.offsets[joint]
-    for index, (arm, T_world_base) in enumerate(zip(find_arms(robot), rig.Ts_world_base, strict=True)):
-        if rig.corrections[rig.arm_columns(index)].any():
-            origins[arm.mount] = invert(arm.T_world_parent) @ T_world_base
-    return _updated(robot.profile, report, offsets, origins, {})
+    return _updated(robot.profile, report, *rig.profile_values(), {})
 
 
 def from_colour(

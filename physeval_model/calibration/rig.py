@@ -104,6 +104,18 @@ class Rig:
         Ts = {name: displace(T, step[self.camera_columns(name)]) for name, T in self.Ts_link_optical.items()}
         return Rig(self.robot, Ts, self.corrections + step[: len(self.corrections)])
 
+    def profile_values(self) -> tuple[dict[str, float], dict[str, np.ndarray]]:
+        """The profile's `joint_offsets` and `joint_origins`, with the corrections added."""
+        offsets = dict(self.robot.profile.joint_offsets)
+        origins = {name: np.array(rows) for name, rows in self.robot.profile.joint_origins.items()}
+        for name, offset in zip(self.robot.joint_names, self.offsets.tolist(), strict=True):
+            if offset:
+                offsets[name] = offsets.get(name, 0.0) + offset
+        for index, (arm, T_world_base) in enumerate(zip(find_arms(self.robot), self.Ts_world_base, strict=True)):
+            if self.corrections[self.arm_columns(index)].any():
+                origins[arm.mount] = invert(arm.T_world_parent) @ T_world_base
+        return offsets, origins
+
     def link_poses(self, joints: Float[np.ndarray, "*n joint"]) -> Float[np.ndarray, "*n link 4 4"]:
         Ts = self.robot.link_poses(joints + self.offsets)
         for arm, T_world_base in zip(find_arms(self.robot), self.Ts_world_base, strict=True):

@@ -49,8 +49,9 @@ def test_a_camera_that_was_moved_is_told_from_a_hidden_robot(robot):
     start = read_start("place")
     Ts = robot.link_poses(robot.joint_array(start.joints, start.name))
     sighting = sight(robot, start, "head", Ts)
-    moved = displace(sighting.T_world_camera, np.array([-0.15, 0, 0, 0, 0, 0]))
-    assert measure_misfit(robot, replace(sighting, T_world_camera=moved), Ts).plain
+    for shift_m in (-0.15, 0, 0), (0.08, 0.08, 0.08):
+        moved = displace(sighting.T_world_camera, np.append(shift_m, np.zeros(3)))
+        assert measure_misfit(robot, replace(sighting, T_world_camera=moved), Ts).plain
     for depth_m in 0.0, 0.2:
         covered = np.where(sighting.halo, np.float32(depth_m), sighting.depth_m)
         assert not measure_misfit(robot, replace(sighting, depth_m=covered), Ts).plain

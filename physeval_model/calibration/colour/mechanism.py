@@ -6,9 +6,8 @@ from jaxtyping import Float, Int
 from physeval_model.calibration.colour.film import Film
 from physeval_model.calibration.colour.guess import HELD, Guess
 from physeval_model.calibration.priors import prior_sigmas
-from physeval_model.calibration.rig import Rig, find_arms
+from physeval_model.calibration.rig import Rig
 from physeval_model.geometry.drawing import Layer
-from physeval_model.geometry.poses import invert
 from physeval_model.robot.robot import Robot
 
 TIGHTER = 0.4
@@ -28,16 +27,7 @@ class Mechanism:
 
     def corrections(self, errors: np.ndarray) -> tuple[dict[str, float], dict[str, np.ndarray]]:
         """The profile's `joint_offsets` and `joint_origins`, with these errors added."""
-        rig, free = self.rig(errors), self.spread > HELD
-        offsets = dict(self.robot.profile.joint_offsets)
-        origins = {name: np.array(rows) for name, rows in self.robot.profile.joint_origins.items()}
-        for name, offset, changed in zip(self.robot.joint_names, rig.offsets.tolist(), free, strict=False):
-            offsets |= {name: offsets.get(name, 0.0) + offset} if changed else {}
-        for index, (arm, T_world_base) in enumerate(zip(find_arms(self.robot), rig.Ts_world_base, strict=True)):
-            origins |= (
-                {arm.mount: invert(arm.T_world_parent) @ T_world_base} if free[rig.arm_columns(index)].any() else {}
-            )
-        return offsets, origins
+        return self.rig(errors * (self.spread > HELD)).profile_values()
 
 
 class Shots:
