@@ -34,7 +34,7 @@ def follow_tracks(scene: Scene, episode: Episode, path: Path) -> Float[np.ndarra
     """Each part's pose at each moment, or None if a tracked object is not one of the scene's parts."""
     check_joints(scene.robot, episode, path)
     if len(episode.tracks) != len(episode.joints):
-        raise InputError(f"{path} has neither footage nor object tracks, and training needs one of them.")
+        raise InputError(f"{path} has no object tracks and no footage, and training needs one of them.")
     first = episode.tracks[0]
     if not scene.parts or not len(first):
         return None

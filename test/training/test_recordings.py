@@ -75,7 +75,8 @@ def test_parts_are_tracked_and_are_exactly_still_or_exactly_carried(recording, r
     stopped = np.abs(replay.joints - servo_path(robot, replay.joints[0], replay.commands)) > 1e-6
     arms = robot.upper > 0.2
     assert stopped[aloft].any(axis=0).tolist().count(True) == 1 and not stopped[aloft][:, arms].any()
-    assert np.abs(replay.joints - recording.joints).mean() < 3e-4
+    unadjusted = servo_path(robot, replay.joints[0], read_episode(recording.path).commands)
+    assert np.abs(replay.joints - recording.joints).mean() < np.abs(unadjusted - recording.joints).mean() / 10
 
 
 def test_what_vanishes_or_is_not_filmed_is_not_seen_and_the_cache_follows_the_footage(recording, tmp_path):
