@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -32,9 +32,9 @@ def follow_corners(greys: Sequence[UInt8[np.ndarray, "height width"]], first_fra
     trails: list[tuple[int, list[np.ndarray]]] = []
     alive: list[list[np.ndarray]] = []
     for index, (before, after) in enumerate(pairwise(greys)):
-        free = np.uint8(cv2.absdiff(before, after) > CHANGE) if fixed else np.ones_like(before)
+        free = (cv2.absdiff(before, after) > CHANGE).astype(np.uint8) if fixed else np.ones_like(before)
         for pixels in alive:
-            cv2.circle(free, pixels[-1].astype(int).tolist(), spacing, 0, -1)
+            cv2.circle(free, pixels[-1].astype(int).tolist(), spacing, (0,), -1)
         if len(alive) < 0.8 * CORNERS:
             found = cv2.goodFeaturesToTrack(
                 before, CORNERS - len(alive), 0.02 if fixed else 5e-4, spacing, mask=free, blockSize=5 if fixed else 9
@@ -55,9 +55,9 @@ def follow_corners(greys: Sequence[UInt8[np.ndarray, "height width"]], first_fra
 
 
 def _step(before: np.ndarray, after: np.ndarray, pixels: np.ndarray, window: int) -> tuple[np.ndarray, np.ndarray]:
-    options = {"winSize": (window, window), "maxLevel": 4, "criteria": (3, 15, 0.02), "minEigThreshold": 1e-5}
-    moved, found, _ = cv2.calcOpticalFlowPyrLK(before, after, pixels, None, **options)
-    back, returned, _ = cv2.calcOpticalFlowPyrLK(after, before, moved, None, **options)
+    options = dict[str, Any](winSize=(window, window), maxLevel=4, criteria=(3, 15, 0.02), minEigThreshold=1e-5)
+    moved, found, _ = cv2.calcOpticalFlowPyrLK(before, after, pixels, pixels.copy(), **options)
+    back, returned, _ = cv2.calcOpticalFlowPyrLK(after, before, moved, moved.copy(), **options)
     inside = ((moved > window / 2) & (moved < np.array(after.shape[::-1]) - window / 2)).all(axis=1)
     return moved, inside & (found & returned)[:, 0].astype(bool) & (np.hypot(*(back - pixels).T) < ROUND_TRIP_PX)
 

@@ -62,7 +62,7 @@ def working_size(size: Size) -> Size:
 
 
 def read_film(clips: Sequence[Clip], camera: str, link: int, fixed: bool, lens: Lens | None) -> Film:
-    stamps_s, trails, stills, moments_s, joints = list[float](), list[Trail](), {}, [], []
+    stamps_s, trails, stills, moments_s, joints = list[float](), list[Trail](), dict[int, np.ndarray](), [], []
     if (first := next(read_frames(clips[0].footage, camera, depth=False), None)) is None:
         raise InputError(f"The video of camera '{camera}' in {clips[0].footage} has no frames.")
     size = first.rgb.shape[1], first.rgb.shape[0]

@@ -50,7 +50,7 @@ class Hops:
             rays = self._pixels[hops].reshape(-1, 2) / (self._blank.focal_px * np.exp(zoom))
             places = self._points[hops, points].reshape(-1, 3).astype(float)
             if min(np.ptp(rays, axis=0).min(), np.ptp(places, axis=0).max()) > 0.05:
-                found, turn, shift = cv2.solvePnP(places, rays, np.eye(3), None, flags=cv2.SOLVEPNP_SQPNP)
+                found, turn, shift = cv2.solvePnP(places, rays, np.eye(3), np.zeros(4), flags=cv2.SOLVEPNP_SQPNP)
                 cameras += [np.array([*turn[:, 0], *shift[:, 0], zoom])] if found else []
         return cameras
 
@@ -104,7 +104,7 @@ def _pose(camera: np.ndarray) -> Float[np.ndarray, "4 4"]:
 
 
 def _distinct(cameras: list[np.ndarray], most: int) -> list[np.ndarray]:
-    kept, Ts = [], np.empty((0, 4, 4))
+    kept, Ts = list[np.ndarray](), np.empty((0, 4, 4))
     for camera in cameras:
         if len(kept) == most:
             break
