@@ -9,7 +9,7 @@ from typing import Any
 import yaml
 
 from physeval_model.errors import InputError
-from physeval_model.importing.folder import PROFILE, STAGED
+from physeval_model.importing.folder import PROFILE
 from physeval_model.recordings.episode import SUFFIX, read_info
 from physeval_model.recordings.start import STARTS, read_start_info
 from physeval_model.whole_files import write_whole
@@ -32,10 +32,15 @@ def find_inputs(sources: Sequence[str]) -> Inputs:
         if not path.exists():
             raise InputError(f"'{source}' is neither a folder nor a bundled start ({', '.join(sorted(bundled))}).")
         if (path / "joints.yaml").exists():
+            if read_start_info(path).held_out:
+                raise InputError(
+                    f"Start {source} is held out for validation, and must not be calibrated from. Leave it out, or "
+                    "name the folder that holds the starts, whose held-out ones are passed over."
+                )
             inputs.starts.append(path)
             continue
         episodes = [path] if path.suffix == SUFFIX and path.is_file() else sorted(path.rglob(f"*{SUFFIX}"))
-        infos = {episode: read_info(episode) for episode in episodes if STAGED not in episode.parts}
+        infos = {episode: read_info(episode) for episode in episodes}
         if held_out := {episode: info.held_out for episode, info in infos.items() if info.footage}:
             found = inputs.episodes
             inputs.profiles += [path / PROFILE] if (path / PROFILE).is_file() else []

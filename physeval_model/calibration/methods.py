@@ -13,6 +13,7 @@ from physeval_model.calibration.report import CameraResult, Report
 from physeval_model.calibration.rgbd import calibrate_from_depth
 from physeval_model.calibration.rig import Rig
 from physeval_model.calibration.sources import MOMENTS, MOST_EPISODES, recorded_shots, start_shots
+from physeval_model.codecs.tracks import shows_servo
 from physeval_model.recordings.episode import footage_folder, read_episode
 from physeval_model.recordings.footage import filmed_cameras
 from physeval_model.robot.camera_info import camera_text, write_camera
@@ -78,9 +79,8 @@ def from_colour(
 
 
 def with_fitted_servo(robot: Robot, profile: Profile, episodes: Sequence[Path], report: Report) -> Profile:
-    # Where an arm's commands were not recorded, its next states stand in for them, and show no servo.
     recorded = (read_episode(path) for path in episodes[:MOST_EPISODES])
-    runs = [(e.commands, e.joints) for e in recorded if set(e.info.uncommanded) <= set(profile.grippers)]
+    runs = [(e.commands, e.joints) for e in recorded if shows_servo(robot, e)]
     if (fit := fit_servo(robot, runs)) is None:
         return profile
     report.servo = fit

@@ -8,7 +8,7 @@ from jaxtyping import Float
 from pydantic import FiniteFloat
 from scipy.ndimage import maximum_filter1d
 
-from physeval_model.calibration.monocular_files import is_estimated as is_estimated
+from physeval_model.calibration.monocular_files import is_estimated
 from physeval_model.calibration.shots import Shot
 from physeval_model.codecs.tracks import check_joints
 from physeval_model.errors import InputError

@@ -12,7 +12,7 @@ from physeval_model.errors import InputError
 
 
 def validate(
-    model: Annotated[str | None, Option(help="A bundled model or a checkpoint's folder. [default: mini]")] = None,
+    model: Annotated[str | None, Option(help="A bundled model or a checkpoint's folder.", show_default="mini")] = None,
     episodes_from: Annotated[
         Path | None, Option(metavar="DIR", help="Replay this imported folder's held-out recordings, with no twin.")
     ] = None,

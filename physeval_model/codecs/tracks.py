@@ -30,6 +30,11 @@ def check_joints(robot: Robot, episode: Episode, path: Path) -> None:
         raise InputError(f"{path} has joints {episode.info.joint_names}, but its robot has {list(robot.joint_names)}.")
 
 
+def shows_servo(robot: Robot, episode: Episode) -> bool:
+    """Where an arm's commands were not recorded, its next states stand in for them, and show no servo."""
+    return set(episode.info.uncommanded) <= set(robot.profile.grippers)
+
+
 def follow_tracks(scene: Scene, episode: Episode, path: Path) -> Float[np.ndarray, "moment part 4 4"] | None:
     """Each part's pose at each moment, or None if a tracked object is not one of the scene's parts."""
     check_joints(scene.robot, episode, path)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-from physeval_model.codecs.tracks import check_joints, load_robot
+from physeval_model.codecs.tracks import check_joints, load_robot, shows_servo
 from physeval_model.errors import InputError
 from physeval_model.imagination.checkpoint import Card
 from physeval_model.recordings.episode import find_episodes, read_episode, read_info, read_sources
@@ -32,8 +32,7 @@ def informed(card: Card, episodes: Sequence[Path]) -> Card:
     for path in recordings_among(episodes):
         episode, profile = read_episode(path), read_sources(path)[0]
         check_joints(load_robot(profile), episode, path)
-        # Where an arm's commands were not recorded, its next states stand in for them, and show no servo.
-        if set(episode.info.uncommanded) <= set(load_robot(profile).profile.grippers):
+        if shows_servo(load_robot(profile), episode):
             runs[profile].append((episode.commands, episode.joints))
         fingerprints.add(fingerprint(episode))
     fits = [fit for profile, own in runs.items() if (fit := fit_servo(load_robot(profile), own))]

@@ -18,7 +18,6 @@ from physeval_model.errors import InputError
 from physeval_model.imagination.checkpoint import Model
 from physeval_model.imagination.sampler import sample
 from physeval_model.recordings.episode import Episode, footage_folder, read_episode, read_sources
-from physeval_model.recordings.footage import filmed_cameras
 from physeval_model.recordings.start import read_start
 from physeval_model.robot.servo import Delay
 from physeval_model.scene.painter import Painter
@@ -70,6 +69,9 @@ def _chosen(model: Model, episodes: Sequence[Path]) -> tuple[Path, Episode, Star
 def _truth(scene: Scene, episode: Episode, path: Path) -> Source | None:
     rig = Rig(scene.robot, scene.robot.select_cameras(None, SIZE), 1)
     if footage := footage_folder(path):
-        return recorded(rig, episode, footage, None) if set(rig.cameras) <= set(filmed_cameras(footage)) else None
+        try:
+            return recorded(rig, replace(episode, stamps_s=episode.stamps_s[: MOST_STEPS + 1]), footage, None)
+        except InputError:  # A camera is missing or its video is damaged, which must not end a run.
+            return None
     Ts_world_part = follow_tracks(scene, episode, path)
     return None if Ts_world_part is None else redrawn(rig, episode, Painter(scene), Ts_world_part)

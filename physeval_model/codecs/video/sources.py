@@ -44,14 +44,14 @@ def recorded(rig: Rig, episode: Episode, footage: Path, cache: Path | None) -> S
             f"{footage} has no video of camera '{missing[0]}'. A video model needs all of the profile's cameras: "
             "take that one out of the profile, or this episode out of the folder."
         )
-    reels = [_reel(rig, footage, name, cache) for name in rig.cameras]
+    reels = [_reel(rig, footage, name, cache, episode.stamps_s[-1]) for name in rig.cameras]
     places = [np.interp(episode.stamps_s, reel["stamp_s"], np.arange(len(reel))).round().astype(int) for reel in reels]
     return lambda moments: [
         np.array(reel["picture"][frames[moments]], np.float32) for reel, frames in zip(reels, places, strict=True)
     ]
 
 
-def _reel(rig: Rig, footage: Path, name: str, cache: Path | None) -> np.ndarray:
+def _reel(rig: Rig, footage: Path, name: str, cache: Path | None, until_s: float) -> np.ndarray:
     mount, size = rig.robot.cameras[name], rig.cameras[name].size
     record = np.dtype([("stamp_s", "<f8"), ("picture", "<f2", (*size[::-1], 4))])
 
@@ -59,6 +59,9 @@ def _reel(rig: Rig, footage: Path, name: str, cache: Path | None) -> np.ndarray:
         for stamp_s, rgb, depth_m in read_frames(footage, name):
             view = View(rgb, np.zeros(rgb.shape[:2], np.float32) if depth_m is None else depth_m)
             yield np.array((stamp_s, picture_of(mount.rectified(view), size)), record).tobytes()
+            # With no cache the pictures stay in memory, so none is decoded that no moment shows.
+            if cache is None and stamp_s >= until_s:
+                return
 
     if cache is None:
         return np.frombuffer(b"".join(records()), record)
