@@ -59,7 +59,7 @@ def _step(before: np.ndarray, after: np.ndarray, pixels: np.ndarray, window: int
     moved, found, _ = cv2.calcOpticalFlowPyrLK(before, after, pixels, pixels.copy(), **options)
     back, returned, _ = cv2.calcOpticalFlowPyrLK(after, before, moved, moved.copy(), **options)
     inside = ((moved > window / 2) & (moved < np.array(after.shape[::-1]) - window / 2)).all(axis=1)
-    return moved, inside & (found & returned)[:, 0].astype(bool) & (np.hypot(*(back - pixels).T) < ROUND_TRIP_PX)
+    return moved, inside & np.logical_and(found, returned)[:, 0] & (np.hypot(*(back - pixels).T) < ROUND_TRIP_PX)
 
 
 def _thinned(first_frame: int, pixels: np.ndarray) -> Trail:
