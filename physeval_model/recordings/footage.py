@@ -96,13 +96,13 @@ def _mux(stream: Any, packet: av.Packet, shown_s: float, decoded_s: float) -> No
 def filmed_cameras(folder: Path) -> dict[str, bool]:
     """Each camera, with whether it has depth."""
     names = sorted(path.stem for path in folder.glob(f"*{COLOUR}") if "." not in path.stem)
-    return {name: _depth_path(folder, name) is not None for name in names}
+    return {name: (folder / (name + DEPTH)).exists() for name in names}
 
 
 def read_frames(folder: Path, camera: str, depth: bool = True, from_s: float = 0) -> Iterator[Frame]:
     """In order, one at a time."""
-    depth_path = _depth_path(folder, camera) if depth else None
-    depths = _decoded(depth_path, "gray16le", from_s) if depth_path else repeat((0.0, None))
+    depth_path = folder / (camera + DEPTH)
+    depths = _decoded(depth_path, "gray16le", from_s) if depth and depth_path.exists() else repeat((0.0, None))
     colours = _decoded(folder / (camera + COLOUR), "rgb24", from_s)
     for (stamp_s, rgb), (_, depth_mm) in zip(colours, depths, strict=False):
         yield Frame(stamp_s, rgb, None if depth_mm is None else depth_mm / np.float32(1000))
@@ -111,10 +111,6 @@ def read_frames(folder: Path, camera: str, depth: bool = True, from_s: float = 0
 def read_greys(folder: Path, camera: str, from_s: float = 0) -> Iterator[tuple[float, UInt8[np.ndarray, "h w"]]]:
     """Stamps with grey pictures, at whatever size is quickest: a JPEG's is a quarter of its own."""
     return _decoded(folder / (camera + COLOUR), "gray", from_s)
-
-
-def _depth_path(folder: Path, camera: str) -> Path | None:
-    return next((path for end in (DEPTH, ".depth.mkv") if (path := folder / (camera + end)).exists()), None)
 
 
 def _decoded(path: Path, pixels: str, from_s: float) -> Iterator[tuple[float, np.ndarray]]:
