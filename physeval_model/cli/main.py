@@ -9,12 +9,12 @@ import typer
 from physeval_model.cli.ablate import ablate
 from physeval_model.cli.bench import bench
 from physeval_model.cli.bench_wan import bench_wan
-from physeval_model.cli.capture import capture
 from physeval_model.cli.calibrate import calibrate
+from physeval_model.cli.capture import capture
 from physeval_model.cli.collect import collect
 from physeval_model.cli.compare import compare
-from physeval_model.cli.doctor import doctor
 from physeval_model.cli.depth import depth
+from physeval_model.cli.doctor import doctor
 from physeval_model.cli.evaluate import evaluate
 from physeval_model.cli.imagine import imagine
 from physeval_model.cli.import_ import import_

@@ -52,7 +52,7 @@ def _measured(grid: np.ndarray, least_m: float, silhouettes: Sequence[Silhouette
     points = np.concatenate([s.points[at][shrunk(own, 1) & s.clear[at]] for s, at, own, _ in silhouettes])
     cells, hull = (points[points[:, 2] > least_m, :2] - grid[0, 0]) / CELL_M, np.zeros(grid.shape[:2], np.uint8)
     if len(cells):
-        cv2.fillConvexPoly(hull, cv2.convexHull(cells.round().astype(np.int32)), 1)
+        cv2.fillConvexPoly(hull, cv2.convexHull(cells.round().astype(np.int32)), (1,))
     return grown(hull.view(bool), OVERHANG_CELLS)
 
 
@@ -90,7 +90,8 @@ def _seen_from(grid: np.ndarray, top_m: float, silhouette: Silhouette) -> tuple[
             window[1].start,
             window[0].start,
         )
-        return cv2.remap(np.float32(image), np.float32(pixels), None, cv2.INTER_LINEAR, borderValue=beyond)
+        columns, rows = cv2.split(pixels.astype(np.float32))
+        return cv2.remap(image.astype(np.float32), columns, rows, cv2.INTER_LINEAR, borderValue=(beyond,))
 
     def hidden(height_m: float) -> np.ndarray:
         """A neighbour hides only what is lower than itself."""
@@ -111,5 +112,5 @@ def _outline(footprint: np.ndarray) -> Float[np.ndarray, "corner 2"]:
     area, hull, (middle, sides, degrees) = footprint.sum(), cv2.convexHull(contour), cv2.minAreaRect(contour)
     if area > 0.86 * sides[0] * sides[1]:
         spare = (sides[0] * sides[1] - area) / (sides[0] + sides[1])
-        return cv2.boxPoints((middle, np.subtract(sides, 0.8 * spare), degrees))
+        return cv2.boxPoints((middle, [side - 0.8 * spare for side in sides], degrees))
     return cv2.approxPolyDP(*((hull, 0.7) if area > 0.92 * cv2.contourArea(hull) else (contour, 2.0)), True)[:, 0]

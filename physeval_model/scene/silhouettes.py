@@ -47,7 +47,7 @@ def find_silhouette(
     window = np.s_[top:bottom, left:right]
     sighting, core, points = survey.sighting, core[window], survey.points[window]
     within = np.zeros(core.shape, np.uint8)
-    cv2.fillConvexPoly(within, cv2.convexHull(corners - np.int32([left, top])), 1)
+    cv2.fillConvexPoly(within, cv2.convexHull(corners - np.array([left, top], np.int32)), (1,))
     near, deviations = grown(within.view(bool), 3), points[..., 2] / survey.noise_m[window]
     solid, clear, tints = sighting.solid[window], survey.clear[window], tints_of(sighting.rgb[window])
     low, high = plan.min(axis=0) - MARGIN_M, plan.max(axis=0) + MARGIN_M

@@ -116,5 +116,5 @@ def _opened(mask: np.ndarray, cells: int) -> np.ndarray:
 def _hull(mask: np.ndarray) -> np.ndarray:
     hull = np.zeros(mask.shape, np.uint8)
     if mask.any():
-        cv2.fillConvexPoly(hull, cv2.convexHull(cv2.findNonZero(mask.view(np.uint8))), 1)
+        cv2.fillConvexPoly(hull, cv2.convexHull(cv2.findNonZero(mask.view(np.uint8))), (1,))
     return hull.view(bool)

@@ -56,7 +56,7 @@ def _tracked(scene: Scene, episode: Episode, footage: Path) -> Tracks:
     for glances in grouped_glances(robot, episode, footage):
         if (stamp_s := np.mean([glance.stamp_s for glance in glances])) <= stamps_s[-1]:
             continue
-        links = robot.link_poses(episode.joints_at(stamp_s))
+        links = robot.link_poses(episode.joints_at(float(stamp_s)))
         tools.append(robot.tool_poses(links))
         stamps_s.append(stamp_s)
         hands = tools[-1] @ invert(tools[-2]), stalled[np.abs(episode.stamps_s - stamp_s).argmin()]

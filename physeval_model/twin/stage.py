@@ -66,9 +66,8 @@ def build_stage(robot: Robot, finish: Finish) -> tuple[mujoco.MjModel, list[int]
 def _coarser(mesh: Mesh) -> Mesh:
     if len(mesh.faces) <= THRIFTY_FACES:
         return mesh
-    return Mesh.build(
-        *fast_simplification.simplify(mesh.vertices, mesh.faces, target_count=THRIFTY_FACES), mesh.texture
-    )
+    vertices, faces = fast_simplification.simplify(mesh.vertices, mesh.faces, target_count=THRIFTY_FACES)
+    return Mesh.build(vertices, faces, mesh.texture)
 
 
 def _add_meshes(spec: mujoco.MjSpec, meshes: Sequence[Mesh]) -> mujoco.MjsGeom:

@@ -100,7 +100,7 @@ class Replayer:
             episode=job.name,
             task=subject.task.name,
             label=recording.info.success,
-            judged=real and real.success,
+            judged=real.success if real else None,
             judged_reason=real.reason if real else "",
             imagined=None,
         )

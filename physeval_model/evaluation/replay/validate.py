@@ -56,7 +56,7 @@ def validate(request: Request) -> Check:
             folder=str(out),
             tasks={task: tallies.tally([one for one in measured if one.row.task == task]) for task in tasks},
             horizon=tallies.horizon(measured),
-            policy=run.policy and tallies.action_gaps(run.policy.name, measured),
+            policy=tallies.action_gaps(run.policy.name, measured) if run.policy else None,
             refused=refused,
             notes=[*tallies.notes(overall, measured), *([seen] if run.learned_from else [])],
             replays=[one.row for one in measured],
