@@ -3,17 +3,31 @@ from pathlib import Path
 
 import pytest
 
+if "PYTEST_XDIST_WORKER" in os.environ:
+    # Each worker has one core. More threads would only wait, and more processes would only load torch again.
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+
 # First, so that its setting for torch's threads is in place when a test imports torch.
 from physeval_model.robot.robot import Robot
+
+TOGETHER = ("ros", "evaluation/study", "training")
+"""No two tests run ROS nodes at once, and the others share costly fixtures."""
+FIRST = (*TOGETHER, "ablation", "cli/test_tutorial", "evaluation/test_closed_loop")
+"""The slowest, so that the workers end at the same time."""
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    """Under xdist a file's tests share their fixtures in one worker, and no two tests run ROS nodes at once."""
+    """Under xdist a file's tests share their fixtures in one worker."""
+
+    def file(item):
+        return item.path.relative_to(Path(__file__).parent).as_posix()
+
     if config.pluginmanager.hasplugin("xdist"):
+        items.sort(key=lambda item: [not file(item).startswith(start) for start in FIRST])
         for item in items:
-            file = item.path.relative_to(Path(__file__).parent)
-            item.add_marker(pytest.mark.xdist_group("ros" if file.parts[0] == "ros" else ".".join(file.parts)))
+            group = next(filter(file(item).startswith, TOGETHER), file(item))
+            item.add_marker(pytest.mark.xdist_group(group.replace("/", ".")))
 
 
 @pytest.fixture(scope="session", autouse=True)

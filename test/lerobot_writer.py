@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-AV1 = "libsvtav1", {"g": "2", "crf": "30", "preset": "12", "svtav1-params": "lp=1"}
-"""LeRobot's own choice."""
+SHORT_GROUPS = "libx264", {"g": "2", "sc_threshold": "0", "crf": "30", "preset": "veryfast", "threads": "1"}
+"""LeRobot's own settings, but not its encoder: under root, SVT-AV1 makes the process real-time for good."""
 H264 = "libx264", {"crf": "18", "preset": "veryfast", "threads": "1"}
 PATHS = {
     "v2": (

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from bag_writer import encoded
-from lerobot_writer import AV1, H264, Take, write_lerobot
+from lerobot_writer import H264, SHORT_GROUPS, Take, write_lerobot
 from physeval_model.importing.overrides import Overrides
 from physeval_model.importing.run import Import
 from physeval_model.recordings.episode import read_episode
@@ -34,7 +34,13 @@ def decoded(path):
 
 @pytest.mark.parametrize(
     ("version", "codec", "is_copied"),
-    [("v2.0", H264, True), ("v2.1", None, False), ("v3.0", AV1, True), ("v3.0", H264, False), ("v3.0", None, False)],
+    [
+        ("v2.0", H264, True),
+        ("v2.1", None, False),
+        ("v3.0", SHORT_GROUPS, True),
+        ("v3.0", H264, False),
+        ("v3.0", None, False),
+    ],
 )
 def test_lerobot_gives_each_episode_its_own_rows_and_frames(robot, imported, tmp_path, version, codec, is_copied):
     takes = [take(robot), take(robot, -0.001)]

@@ -14,7 +14,9 @@ def room_for_images():
 
 @pytest.fixture(scope="module", autouse=True)
 def domain():
-    with private_domain() as number:
+    with private_domain() as number, pytest.MonkeyPatch.context() as patch:
+        # A node has to keep up with its cameras.
+        patch.delenv("OMP_NUM_THREADS", raising=False)
         yield number
 
 
