@@ -1,13 +1,15 @@
 """Running jobs in worker processes, each with one thread."""
 
 import contextlib
+import functools
 import itertools
 import multiprocessing
 import os
+import pickle
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from typing import Any, TypeVar
 
@@ -20,6 +22,7 @@ ONE_THREAD = {
     **dict.fromkeys((THREADS, "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS"), "1"),
     "LP_NUM_THREADS": "0",  # Mesa then draws on the calling thread
 }
+_pickled_work = b""
 
 
 def usable_cores() -> int:
@@ -33,16 +36,30 @@ def in_processes(
     jobs: Iterable[tuple[Any, ...]],
     workers: int | None = None,
     seconds: float | None = None,
-) -> Iterator[Result]:
-    """Begin `work(*job)` for the jobs in order, and yield the results as they come. None is begun after `seconds`."""
+    fresh: bool = False,
+) -> Generator[Result, None, None]:
+    """Begin `work(*job)` for the jobs in order, and yield the results as they come. None is begun after `seconds`.
+
+    Each worker gets one copy of `work`, which may keep things from job to job. With one worker or one job, this process
+    does the work itself, unless that needs a `fresh` one.
+    """
     deadline = time.monotonic() + (float("inf") if seconds is None else seconds)
-    waiting, workers = iter(jobs), workers or usable_cores()
-    running: set[Future[Result]] = set()
+    rest = iter(jobs)
+    first = list(itertools.islice(rest, workers or usable_cores()))
+    waiting = itertools.takewhile(lambda _: time.monotonic() < deadline, itertools.chain(first, rest))
+    if len(first) > 1 or (first and fresh):
+        yield from _in_pool(work, waiting, len(first))
+    else:
+        yield from itertools.starmap(work, waiting)
+
+
+def _in_pool(work: Callable[..., Result], waiting: Iterator[tuple[Any, ...]], workers: int) -> Iterator[Result]:
     # Spawned, because neither OpenGL nor torch survives a fork.
-    with _environment(ONE_THREAD), ProcessPoolExecutor(workers, multiprocessing.get_context("spawn"), _begin) as pool:
+    context = multiprocessing.get_context("spawn")
+    running: set[Future[Result]] = set()
+    with _environment(ONE_THREAD), ProcessPoolExecutor(workers, context, _begin, (pickle.dumps(work),)) as pool:
         while True:
-            room = 2 * workers - len(running) if time.monotonic() < deadline else 0
-            running |= {pool.submit(work, *job) for job in itertools.islice(waiting, room)}
+            running |= {pool.submit(_do, job) for job in itertools.islice(waiting, 2 * workers - len(running))}
             if not running:
                 return
             done, running = wait(running, return_when=FIRST_COMPLETED)
@@ -63,11 +80,23 @@ def _environment(values: Mapping[str, str]) -> Iterator[None]:
         os.environ.update(before)
 
 
-def _begin() -> None:
+def _begin(work: bytes) -> None:
+    global _pickled_work
+    _pickled_work = work
     cv2.setNumThreads(1)
     # Ctrl-C is the parent's to handle.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _do(job: tuple[Any, ...]) -> Any:
+    return _work()(*job)
+
+
+@functools.cache
+def _work() -> Callable[..., Any]:
+    """Opened with the first job, since an error there reaches the parent, and one in `_begin` only breaks the pool."""
+    return pickle.loads(_pickled_work)
 
 
 def _end_with_parent() -> None:

@@ -1,6 +1,5 @@
 """`physeval practice-cell`."""
 
-from itertools import starmap
 from pathlib import Path
 from typing import Annotated
 
@@ -25,7 +24,7 @@ def practice_cell(
     require("practice-cell", "mujoco")
     from tqdm import tqdm
 
-    from physeval_model.processes import in_processes, usable_cores
+    from physeval_model.processes import in_processes
     from physeval_model.twin.cell.folder import Cell, digest, missing_episodes, write_outcomes
     from physeval_model.twin.cell.rig import portable_urdf
     from physeval_model.twin.cell.things import TASKS
@@ -35,8 +34,7 @@ def practice_cell(
     cell = Cell(urdf=digest(description), tasks=names, seed=seed, width=width, camera_hz=camera_hz)
     cell.open(out, description)
     jobs = [(out, index) for index in missing_episodes(out, episodes)]
-    workers = min(workers or usable_cores(), len(jobs))
-    made = in_processes(cell.record, jobs, workers) if workers > 1 else starmap(cell.record, jobs)
+    made = in_processes(cell.record, jobs, workers)
     try:
         list(tqdm(made, total=episodes, initial=episodes - len(jobs), unit=" episodes", mininterval=1))
     finally:

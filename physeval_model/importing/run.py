@@ -16,7 +16,7 @@ from physeval_model.importing.reading import Labels
 from physeval_model.importing.report import Entry, Report
 from physeval_model.importing.sources import Recording, find_recordings
 from physeval_model.importing.split import hold_out
-from physeval_model.importing.staging import stage, stage_in_worker
+from physeval_model.importing.staging import Stager
 from physeval_model.processes import in_processes, usable_cores
 from physeval_model.recordings.episode import read_info
 from physeval_model.robot.robot import Robot
@@ -98,13 +98,10 @@ class Import:
             if done := folder.resumed(entry):
                 yield done
             else:
-                jobs.append((self.overrides, recordings[entry.name], entry, folder.staged(entry.name)))
+                jobs.append((recordings[entry.name], entry, folder.staged(entry.name)))
         # A worker takes seconds to start.
-        workers = min(self.workers or min(usable_cores(), len(jobs) // 4), len(jobs))
-        if workers > 1:
-            yield from in_processes(stage_in_worker, [(robot.profile_path, *job) for job in jobs], workers)
-        else:
-            yield from (stage(robot, *job) for job in jobs)
+        workers = self.workers or max(1, min(usable_cores(), len(jobs) // 4))
+        yield from in_processes(Stager(robot, self.overrides), jobs, workers)
 
     @staticmethod
     def _judged(staged: Iterable[Entry], due: list[Entry]) -> list[Entry]:

@@ -2,8 +2,9 @@
 
 import hashlib
 import shutil
-from functools import cache
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -28,33 +29,38 @@ from physeval_model.world import Start
 EPISODE, ENTRY, START, FOOTAGE = "episode.staged", "entry.json", "starts", "footage"
 
 
-def stage(robot: Robot, overrides: Overrides, recording: Recording, entry: Entry, folder: Path) -> Entry:
-    """The entry, filled in. Whatever is wrong with a recording ends up there, and stops no other."""
-    shutil.rmtree(folder, ignore_errors=True)
-    entry, ledger = entry.model_copy(), Ledger()
-    try:
-        _stage(robot, overrides, recording, entry, folder, ledger)
-    except Contradiction as error:
-        entry.error, entry.motion = f"{error} (--no-check imports it as it is.)", "contradicts"
-    except InputError as error:
-        entry.error = str(error)
-    except Exception as error:  # damaged files fail in more ways than their libraries document
-        entry.error = f"It cannot be imported: {type(error).__name__}: {error}"
-    entry.dropped, entry.notes = dict(ledger.dropped), ledger.notes
-    if entry.error:
+@dataclass(frozen=True)
+class Stager:
+    robot: Robot
+    """With the overrides applied."""
+    overrides: Overrides
+
+    def __call__(self, recording: Recording, entry: Entry, folder: Path) -> Entry:
+        """The entry, filled in. Whatever is wrong with a recording ends up there, and stops no other."""
         shutil.rmtree(folder, ignore_errors=True)
-    else:
-        write_whole(folder / ENTRY, entry.model_dump_json().encode())
-    return entry
+        entry, ledger = entry.model_copy(), Ledger()
+        try:
+            _stage(self.robot, self.overrides, recording, entry, folder, ledger)
+        except Contradiction as error:
+            entry.error, entry.motion = f"{error} (--no-check imports it as it is.)", "contradicts"
+        except InputError as error:
+            entry.error = str(error)
+        except Exception as error:  # damaged files fail in more ways than their libraries document
+            entry.error = f"It cannot be imported: {type(error).__name__}: {error}"
+        entry.dropped, entry.notes = dict(ledger.dropped), ledger.notes
+        if entry.error:
+            shutil.rmtree(folder, ignore_errors=True)
+        else:
+            write_whole(folder / ENTRY, entry.model_dump_json().encode())
+        return entry
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A worker loads the robot for itself."""
+        return _reopened, (self.robot.profile_path, self.overrides)
 
 
-def stage_in_worker(profile: Path, overrides: Overrides, recording: Recording, entry: Entry, folder: Path) -> Entry:
-    return stage(overrides.applied(_robot(profile)), overrides, recording, entry, folder)
-
-
-@cache
-def _robot(profile: Path) -> Robot:
-    return Robot(profile, draft=True)
+def _reopened(profile: Path, overrides: Overrides) -> Stager:
+    return Stager(overrides.applied(Robot(profile, draft=True)), overrides)
 
 
 def _stage(

@@ -12,12 +12,12 @@ from bags import files
 from physeval_model.cli import depth
 from physeval_model.cli.main import build_app
 from physeval_model.errors import InputError
-from physeval_model.importing import run
 from physeval_model.importing.outcomes import read_outcomes
 from physeval_model.importing.overrides import Overrides
 from physeval_model.importing.reading import Labels
 from physeval_model.importing.report import Entry
 from physeval_model.importing.run import Import
+from physeval_model.importing.staging import Stager
 from physeval_model.importing.sources import Recording
 from physeval_model.importing.split import hold_out
 from physeval_model.recordings.episode import read_info, read_sources
@@ -102,7 +102,7 @@ def test_a_second_run_adds_and_changes_nothing(robot, tmp_path):
 
 
 def test_an_interrupted_import_goes_on_where_it_was(robot, tmp_path, monkeypatch):
-    source, read, stage = record(robot, tmp_path / "day", range(3)), [], run.stage
+    source, read, stage = record(robot, tmp_path / "day", range(3)), [], Stager.__call__
 
     def interrupted_once(*job):
         read.append(job[2].name)
@@ -110,7 +110,7 @@ def test_an_interrupted_import_goes_on_where_it_was(robot, tmp_path, monkeypatch
             raise KeyboardInterrupt
         return stage(*job)
 
-    monkeypatch.setattr(run, "stage", interrupted_once)
+    monkeypatch.setattr(Stager, "__call__", interrupted_once)
     with pytest.raises(KeyboardInterrupt):
         Import(workers=1).run(robot, [source], tmp_path / "out")
     assert not list(tmp_path.rglob("*.episode"))

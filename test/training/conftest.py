@@ -18,11 +18,8 @@ def data(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def cache(data, tmp_path_factory):
-    """Filled here, since a worker process takes longer to start than this one start takes to reconstruct."""
     folder = tmp_path_factory.mktemp("cache")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("physeval_model.codecs.motion.course.in_processes", lambda work, jobs: [work(*j) for j in jobs])
-        PRESETS["tiny"].build_codec().study(find_episodes(data), folder)
+    PRESETS["tiny"].build_codec().study(find_episodes(data), folder)
     return folder
 
 

@@ -88,7 +88,7 @@ def test_a_run_that_diverges_keeps_its_last_good_save(run, out):
     assert (out / "training.safetensors").read_bytes() == before
 
 
-def test_episodes_that_cannot_be_trained_on_are_named(run, data, tmp_path, monkeypatch):
+def test_episodes_that_cannot_be_trained_on_are_named(run, data, tmp_path):
     with pytest.raises(InputError, match=r"holds no \.episode file"):
         train(TINY, RECIPE, tmp_path, tmp_path / "out")
     with pytest.raises(InputError, match="too few samples: they need contact, and 5000 strides"):
@@ -97,6 +97,5 @@ def test_episodes_that_cannot_be_trained_on_are_named(run, data, tmp_path, monke
     path = find_episodes(copy)[3]
     episode = read_episode(path)
     write_episode(replace(episode, tracks=episode.tracks[:0]), path)
-    monkeypatch.setattr("physeval_model.codecs.motion.course.in_processes", lambda work, jobs: [work(*j) for j in jobs])
     with pytest.raises(InputError, match=f"{path.name} has no object tracks"):
         train(TINY, RECIPE, copy, tmp_path / "out")

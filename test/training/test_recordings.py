@@ -53,11 +53,6 @@ def recording(data, robot, tmp_path_factory):
     return SimpleNamespace(folder=folder, path=folder / "one.episode", scene=scene, truth=truth, joints=true_joints)
 
 
-@pytest.fixture(autouse=True)
-def in_this_process(monkeypatch):
-    monkeypatch.setattr("physeval_model.codecs.motion.course.in_processes", lambda work, jobs: [work(*j) for j in jobs])
-
-
 def test_parts_are_tracked_and_are_exactly_still_or_exactly_carried(recording, robot):
     replay = read_replay(recording.scene, recording.path)
     Ts, truth = replay.Ts_world_part, recording.truth

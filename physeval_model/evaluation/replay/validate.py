@@ -3,8 +3,9 @@
 import contextlib
 import datetime
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from tqdm import tqdm
@@ -22,12 +23,10 @@ from physeval_model.evaluation.study.servers import Server
 from physeval_model.evaluation.study.store import file_name, locked
 from physeval_model.evaluation.study.turn import say
 from physeval_model.policies.policy import PolicyError
-from physeval_model.processes import in_processes, usable_cores
+from physeval_model.processes import in_processes
 from physeval_model.robot.robot import Robot
 
 VIDEOS = "side_by_side"
-_replayers: list[Replayer] = []
-"""A worker's one."""
 
 
 def validate(request: Request) -> Check:
@@ -38,7 +37,8 @@ def validate(request: Request) -> Check:
     setup = Setup(run.setting, run.device, request.seed, out, run.policy)
     jobs = list(_jobs(request, run.paths, run.subjects))
     with locked(out), _served(setup) as setup:
-        replays = _replays(setup, run.robot, jobs, run.workers)
+        # A policy's process is forked, which only a fresh worker can do safely.
+        replays = in_processes(_Replays(setup), zip(jobs), run.workers, fresh=bool(setup.policy))
         done = dict(tqdm(replays, "Replaying", len(jobs), unit="episode", mininterval=2))
         measured = [one for job in jobs if isinstance(one := done[job.name], Measured)]
         refused = {job.name: reason for job in jobs if isinstance(reason := done[job.name], str)}
@@ -92,17 +92,15 @@ def _served(setup: Setup) -> Iterator[Setup]:
         yield replace(setup, address=address)
 
 
-def _replays(
-    setup: Setup, robot: Robot, jobs: Sequence[Job], workers: int | None
-) -> Iterator[tuple[str, Measured | str]]:
-    workers = min(workers or usable_cores(), len(jobs))
-    # A policy's process is forked, which only a fresh worker can do safely.
-    if workers == 1 and not setup.policy:
-        return map(Replayer(setup, robot).replay, jobs)
-    return in_processes(_replay, [(setup, job) for job in jobs], workers)
+@dataclass
+class _Replays:
+    """Its replayer is made in the process that uses it."""
 
+    setup: Setup
 
-def _replay(setup: Setup, job: Job) -> tuple[str, Measured | str]:
-    if not _replayers:
-        _replayers.append(Replayer(setup, Robot(setup.setting.profile)))
-    return _replayers[0].replay(job)
+    def __call__(self, job: Job) -> tuple[str, Measured | str]:
+        return self._replayer.replay(job)
+
+    @cached_property
+    def _replayer(self) -> Replayer:
+        return Replayer(self.setup, Robot(self.setup.setting.profile))
