@@ -17,9 +17,9 @@ from physeval_model.importing.overrides import Overrides
 from physeval_model.importing.reading import Labels
 from physeval_model.importing.report import Entry
 from physeval_model.importing.run import Import
-from physeval_model.importing.staging import Stager
 from physeval_model.importing.sources import Recording
 from physeval_model.importing.split import hold_out
+from physeval_model.importing.staging import Stager
 from physeval_model.recordings.episode import read_info, read_sources
 from physeval_model.recordings.start import read_start, read_start_info, source_episode
 from physeval_model.robot.profile import read_profile
