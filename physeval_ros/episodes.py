@@ -55,6 +55,10 @@ class Episodes:
         self._number = -1
         self.bag: Bag | None = None
 
+    @property
+    def bag_path(self) -> str:
+        return str(self.bag.path) if self.bag else ""
+
     def prepare(self, setup: Setup) -> Observation:
         """If the world refuses the start, the running episode can go on."""
         return self._world.reset([setup.start], [setup.seed])[0]
@@ -108,7 +112,7 @@ class Episodes:
             invalid_reason=timing.reason,
             compressed_s=float(timing.compressed_s),
             stale_share=float(timing.stale_share),
-            bag=str(self.bag.path) if self.bag else "",
+            bag=self.bag_path,
         )
 
     def end(self, event: EpisodeEvent) -> None:

@@ -61,7 +61,7 @@ def _run(node: Node, guard: Guard, options: Options) -> None:
     listener = None if options.robot_description else DescriptionListener(node)
     from physeval_model.robot.wire_profile import WireProfile
     from physeval_ros.episodes import Episodes, read_setup
-    from physeval_ros.services import Loop
+    from physeval_ros.loop import Loop
     from physeval_ros.tf import state_publisher
     from physeval_ros.virtual_robot import VirtualRobot
     from physeval_ros.wire import Wire
@@ -72,7 +72,7 @@ def _run(node: Node, guard: Guard, options: Options) -> None:
         robot.profile = robot.profile.model_copy(update={"wire": WireProfile()})
     wire, world = Wire(robot), _load_world(robot, options)
     guard.refuse(wire)
-    virtual = VirtualRobot(node, robot, options, lambda: guard.check(wire))
+    virtual = VirtualRobot(node, robot, wire, options, lambda: guard.check(wire))
     episodes = Episodes(node, robot, world, virtual, options)
     loop, first = Loop(node, virtual, episodes), episodes.prepare(setup)
     if not from_topic:
@@ -92,7 +92,7 @@ def _run(node: Node, guard: Guard, options: Options) -> None:
             f"No live driver is in {guard.scope}: start the policy with the same settings."
         )
         if options.tf:
-            stack.enter_context(state_publisher(node, robot))
+            stack.enter_context(state_publisher(node, robot, wire))
         stack.enter_context(virtual)
         loop.run(setup, first)
     for number in STOP_SIGNALS:

@@ -27,14 +27,14 @@ MAX_RATE_HZ = 1000.0
 """Its own default, 20 Hz, would leave some images with no pose at their stamp."""
 
 
-def description_with_cameras(robot: Robot) -> str:
+def description_with_cameras(robot: Robot, wire: Wire) -> str:
     """The URDF, with the profile's joint origins and offsets, and each camera's optical frame that it lacks."""
     root = ElementTree.fromstring(robot.description.strip())
     if robot.profile.joint_origins or robot.profile.joint_offsets:
         for joint in root.findall("joint"):
             joint[:] = [child for child in joint if child.tag != "origin"]
             _add_origin(joint, robot.urdf.joint_map[joint.get("name")].origin)
-    for name, port in Wire(robot).cameras.items():
+    for name, port in wire.cameras.items():
         if port.frame_id in robot.link_names:
             continue
         mounted = robot.cameras[name]
@@ -47,14 +47,14 @@ def description_with_cameras(robot: Robot) -> str:
 
 
 @contextmanager
-def state_publisher(node: Node, robot: Robot) -> Iterator[None]:
+def state_publisher(node: Node, robot: Robot, wire: Wire) -> Iterator[None]:
     try:
         program = Path(get_package_prefix(PACKAGE), "lib", PACKAGE, PACKAGE)
     except (PackageNotFoundError, OSError):
         node.get_logger().info(f"{PACKAGE} is missing, so TF is off.")
         yield
         return
-    parameters = {"robot_description": description_with_cameras(robot), "publish_frequency": MAX_RATE_HZ}
+    parameters = {"robot_description": description_with_cameras(robot, wire), "publish_frequency": MAX_RATE_HZ}
     remaps = {
         "__node": f"{node.get_name()}_state_publisher",
         "__ns": node.get_namespace(),

@@ -27,16 +27,18 @@ from physeval_ros.wire import Wire
 class VirtualRobot:
     """One to a node, in a `with` block. Only the caller's thread touches the world: a GL context belongs to one."""
 
-    def __init__(self, node: Node, robot: Robot, options: Options, check: Callable[[], None] = lambda: None) -> None:
+    def __init__(
+        self, node: Node, robot: Robot, wire: Wire, options: Options, check: Callable[[], None] = lambda: None
+    ) -> None:
         """`check` is called before each frame goes out. What it raises stops the frame, and comes out of `advance`."""
         options.check()
-        self._node, self._robot, self._check, self.wire = node, robot, check, Wire(robot)
-        every = math.lcm(*(camera.every for camera in self.wire.cameras.values()))
+        self._robot, self._check, self.wire = robot, check, wire
+        every = math.lcm(*(camera.every for camera in wire.cameras.values()))
         self._keeper = Timekeeper(robot.period_s, every, options, node.get_logger().warning)
         self.clock, self.spinner = self._keeper.clock, Spinner(node)
-        self._frames = FramePublisher(node, robot, self.wire, self._keeper, options.clock != "wall", check)
-        self._listener = CommandListener(node, robot, self.wire, self._keeper)
-        self._actions = Actions(node, robot, self.wire, self._listener, self.spinner)
+        self._frames = FramePublisher(node, robot, wire, self._keeper, options.clock != "wall", check)
+        self._listener = CommandListener(node, robot, wire, self._keeper)
+        self._actions = Actions(node, robot, wire, self._listener, self.spinner)
         Diagnostics(node, robot, self._keeper, self._listener)
         self._ahead: deque[tuple[Observation, np.ndarray]] = deque()
         self._bag: Bag | None = None
@@ -131,11 +133,6 @@ class VirtualRobot:
     @property
     def queued_s(self) -> float:
         return max(self._listener.scheduler.last_step - self.steps, 0) * self._robot.period_s
-
-    @property
-    def idle_s(self) -> float:
-        """The world's time since the last target was due."""
-        return max(self.steps - self._listener.scheduler.last_step, 0) * self._robot.period_s
 
     def _predict(self) -> None:
         self._keeper.choose_clock()

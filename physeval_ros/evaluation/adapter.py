@@ -43,7 +43,8 @@ class CommandAdapter:
         with contextlib.ExitStack() as stack:
             node = stack.enter_context(ros_node())
             guard = Guard(node, ",".join(entry.observers))
-            virtual = stack.enter_context(VirtualRobot(node, self._robot, options, lambda: guard.check(self._wire)))
+            virtual = VirtualRobot(node, self._robot, self._wire, options, lambda: guard.check(self._wire))
+            stack.enter_context(virtual)
             stage = Stage(world, lambda: virtual.commands > 0)
             virtual.begin(stage, start, slot.seed)
             shell = Shell(entry.command, slot.entrant.folder, self._variables(slot, address))

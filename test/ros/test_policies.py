@@ -15,9 +15,10 @@ from physeval_ros.episodes import Episodes, read_setup
 from physeval_ros.options import Options
 from physeval_ros.ros_node import ros_node
 from physeval_ros.virtual_robot import VirtualRobot
+from physeval_ros.wire import Wire
 
 POLICY = Path(__file__).with_name("piper_policy.py")
-MAX_STEPS = 3000
+MAX_STEPS, SETTLING_STEPS = 3000, 10
 LEAST_SLOW_S = 0.2
 """So that ten times the model's time is slower than the cameras on any machine."""
 
@@ -41,14 +42,16 @@ def play(world, manner, clock, until_invalid=False):
     options, statuses = Options(clock=clock), []
     with ros_node() as node:
         node.create_subscription(DiagnosticArray, "/diagnostics", lambda array: statuses.append(array.status[0]), 10)
-        virtual = VirtualRobot(node, world.robot, options)
+        virtual = VirtualRobot(node, world.robot, Wire(world.robot), options)
         episodes, setup = Episodes(node, world.robot, world, virtual, options), read_setup("place", "", 0)
         with virtual, subprocess.Popen([sys.executable, POLICY, manner]) as policy:
             try:
                 episodes.begin(setup, episodes.prepare(setup))
-                while policy.poll() is None or not (statuses if until_invalid else virtual.idle_s > 0.3):
+                while policy.poll() is None or (not statuses if until_invalid else virtual.queued_s):
                     virtual.advance(lambda: policy.poll() is not None)
                     assert virtual.steps < MAX_STEPS
+                for _ in range(0 if until_invalid else SETTLING_STEPS):
+                    virtual.advance(lambda: True)
                 event, heard = episodes.review(), len(statuses)
                 while until_invalid and len(statuses) < heard + 2:
                     time.sleep(0.05)

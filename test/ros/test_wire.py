@@ -109,7 +109,7 @@ def test_a_mistake_names_the_key_and_the_choices(load, text, cause):
 
 
 def test_the_description_for_tf_has_each_cameras_frame(cobot):
-    root = ElementTree.fromstring(description_with_cameras(cobot))
+    root = ElementTree.fromstring(description_with_cameras(cobot, Wire(cobot)))
     for name, port in Wire(cobot).cameras.items():
         (joint,) = [joint for joint in root.iter("joint") if joint.find("child").get("link") == port.frame_id]
         xyz, (roll, pitch, yaw) = (np.array(joint.find("origin").get(key).split(), float) for key in ("xyz", "rpy"))
