@@ -34,7 +34,7 @@ def member(rank, data, cache, out):
     course.LARGEST_LESSON, step = EXCERPTS_A_LESSON, Learner.step
 
     def step_on_half(learner, *inputs):
-        weight = learner.model.network.trunk.blocks[0].ffn.net[2].weight
+        weight = learner.model.network.trunk.blocks[0].ffn.net["2"].weight
         assert isinstance(weight, DTensor) and 2 * weight.to_local().numel() == weight.numel()
         return step(learner, *inputs)
 

@@ -8,11 +8,8 @@ from physeval_model.codecs.codec import Codec
 from physeval_model.codecs.injection import ROUTES, Injection
 from physeval_model.codecs.motion.codec import MotionCodec
 from physeval_model.codecs.motion.inputs import Extra, Inputs
-from physeval_model.codecs.pixels.codec import PixelsCodec
 from physeval_model.codecs.pixels.grid import Grid
-from physeval_model.codecs.wan.codec import WanCodec
 from physeval_model.codecs.wan.config import VaeShape, WanConfig
-from physeval_model.codecs.wan.instructions import Instructions
 from physeval_model.network.dit import NetworkConfig
 
 
@@ -67,12 +64,18 @@ class ModelConfig(BaseModel):
         return self.model_copy(update={"injection": injection, "network": network})
 
     def build_codec(self) -> Codec:
+        """A video codec is imported only for a model that has it: Wan's VAE brings diffusers, which takes seconds."""
         route = ROUTES[self.injection]
         if self.wan:
+            from physeval_model.codecs.wan.codec import WanCodec
+            from physeval_model.codecs.wan.instructions import Instructions
+
             instructions = Instructions(self.wan.base, self.network.text_dim, self.network.text_words)
             return WanCodec(self.stride, self.wan, self.network.patch[1], route, instructions)
         if self.grid is None:
             return MotionCodec(self.stride, Inputs(route, self.without))
+        from physeval_model.codecs.pixels.codec import PixelsCodec
+
         return PixelsCodec(self.stride, self.grid, route)
 
 

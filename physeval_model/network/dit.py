@@ -5,13 +5,13 @@ from collections.abc import Callable
 from typing import Literal
 
 import torch
-from diffusers.models.transformers.transformer_wan import WanTransformer3DModel, WanTransformerBlock
 from jaxtyping import Float
 from pydantic import BaseModel, ConfigDict, Field
 from torch import Tensor, nn
 
-from physeval_model.network.blocks import rotary, run_block
+from physeval_model.network.blocks import Block, modulated, run_block
 from physeval_model.network.poses import PoseEmbedding
+from physeval_model.network.trunk import Trunk
 from physeval_model.tokens import Channels, Tokens
 
 
@@ -51,10 +51,7 @@ class ContextBranch(nn.Module):
         super().__init__()
         width = config.heads * config.head_dim
         self.stem = nn.Linear(channels, width)
-        self.blocks = nn.ModuleList(
-            WanTransformerBlock(width, config.ffn_dim, config.heads, cross_attn_norm=True)
-            for _ in range(config.context_layers)
-        )
+        self.blocks = nn.ModuleList(Block(width, config.ffn_dim, config.heads) for _ in range(config.context_layers))
         self.projections = nn.ModuleList(nn.Linear(width, width) for _ in self.blocks)
         for parameter in self.projections.parameters():
             nn.init.zeros_(parameter)
@@ -66,7 +63,7 @@ class HybridDiT(nn.Module):
         super().__init__()
         self.config, self.denoises = config, denoises
         width, folded = config.heads * config.head_dim, math.prod(config.patch)
-        self.trunk = WanTransformer3DModel(
+        self.trunk = Trunk(
             patch_size=config.patch,
             num_attention_heads=config.heads,
             attention_head_dim=config.head_dim,
@@ -124,12 +121,12 @@ class HybridDiT(nn.Module):
     def _predict(self, latent: Tensor, noise_level: Tensor, tokens: Tokens) -> Tensor:
         trunk, known = self.trunk, tokens.known.shape[1]
         run: Callable[..., Tensor] = self.run_training_block if torch.is_grad_enabled() else self.run_serving_block
-        time, modulation = self._time(noise_level)
+        time, modulation = trunk.condition_embedder(noise_level)
         if known:
-            clean = self._time(torch.zeros_like(noise_level))[1].expand(-1, known, -1, -1)
+            clean = trunk.condition_embedder(torch.zeros_like(noise_level))[1].expand(-1, known, -1, -1)
             modulation = torch.cat([clean, modulation.expand(-1, latent.shape[1], -1, -1)], dim=1)
             latent = torch.cat([tokens.known, latent], dim=1)
-        conditions = modulation, rotary(trunk.rope, tokens.positions), *self._keys(tokens)
+        conditions = modulation, trunk.rope(tokens.positions), *self._keys(tokens)
 
         inputs = torch.cat([latent, tokens.reference], dim=-1) if self.denoises else tokens.reference
         embedding = trunk.patch_embedding
@@ -149,14 +146,8 @@ class HybridDiT(nn.Module):
 
         shift, scale = (trunk.scale_shift_table + time[:, :, None]).unbind(dim=2)
         with torch.autocast(x.device.type, enabled=False):
-            x = torch.addcmul(shift, trunk.norm_out(x[:, known:]), 1 + scale)
+            x = modulated(x[:, known:], shift, scale)
             return nn.functional.linear(x, trunk.proj_out.weight.float(), trunk.proj_out.bias.float())
-
-    def _time(self, noise_level: Tensor) -> tuple[Tensor, Tensor]:
-        embedder = self.trunk.condition_embedder
-        time = embedder.time_embedder(embedder.timesteps_proj(1000 * noise_level.flatten()))
-        time = time.unflatten(0, noise_level.shape)
-        return time, embedder.time_proj(embedder.act_fn(time)).unflatten(-1, (6, -1)).float()
 
     def _keys(self, tokens: Tokens) -> tuple[Float[Tensor, "batch frame key width"] | None, Tensor | None]:
         """What cross-attention reads, and a bias on its logits."""

@@ -8,11 +8,11 @@ from typing import Any
 import torch
 from accelerate import FullyShardedDataParallelPlugin
 from accelerate.utils import fsdp2_prepare_model
-from diffusers.models.transformers.transformer_wan import WanTransformerBlock
 from torch import Tensor, nn
 from torch.distributed.fsdp import FSDPModule, MixedPrecisionPolicy
 from torch.distributed.tensor import DTensor, distribute_tensor
 
+from physeval_model.network.blocks import Block
 from physeval_model.network.dit import HybridDiT
 from physeval_model.training.team import team
 
@@ -32,7 +32,7 @@ class _Root(nn.Module):
 def sharded(network: HybridDiT) -> nn.Module:
     """What to call in place of the network, to train it. The first process's weights are the ones that count."""
     for block in network.modules():
-        if isinstance(block, WanTransformerBlock):
+        if isinstance(block, Block):
             block.forward = partial(network.run_training_block, block)  # type: ignore[method-assign]
     # FSDP gathers a block's weights when the block is called.
     network.run_training_block = lambda block, *inputs: block(*inputs)
@@ -41,7 +41,7 @@ def sharded(network: HybridDiT) -> nn.Module:
     team().state.fsdp_plugin = FullyShardedDataParallelPlugin(
         fsdp_version=2,
         auto_wrap_policy="transformer_based_wrap",
-        transformer_cls_names_to_wrap=[WanTransformerBlock.__name__],
+        transformer_cls_names_to_wrap=[Block.__name__],
         reshard_after_forward=True,
         mixed_precision_policy=MixedPrecisionPolicy(sent, torch.float32, cast_forward_inputs=False),
         cpu_ram_efficient_loading=True,

@@ -1,5 +1,6 @@
 import pytest
 import torch
+from diffusers import FlowMatchEulerDiscreteScheduler, WanTransformer3DModel
 
 from physeval_model.codecs.injection import ROUTES
 from physeval_model.imagination.sampler import sample
@@ -21,13 +22,22 @@ def build(injection="hybrid", reference=3, known=0, layers=4, **settings):
     return HybridDiT(config, route.channels(8, reference, WIDTHS)), latent[:, known:], tokens
 
 
+def stock_of(network):
+    stock = WanTransformer3DModel.from_config(network.trunk.config)
+    stock.load_state_dict(network.trunk.state_dict())
+    return stock
+
+
 def test_without_motion_it_is_stock_diffusers():
     network, latent, tokens = build(text_dim=7)
+    for name, weight in network.named_parameters():
+        if "norm" in name:
+            torch.nn.init.normal_(weight)
     torch.nn.init.zeros_(network.motion_embedding.bias)
     level = torch.rand(2, 1)
     ours = network(latent, level, tokens._replace(shallow=0 * tokens.shallow))
     video = torch.cat([latent, tokens.reference], dim=-1).mT.unflatten(2, GRID)
-    stock = network.trunk(video, 1000 * level.squeeze(1), tokens.text).sample
+    stock = stock_of(network)(video, 1000 * level.squeeze(1), tokens.text).sample
     torch.testing.assert_close(ours, stock.flatten(2).mT, atol=1e-5, rtol=1e-4)
 
 
@@ -40,7 +50,7 @@ def test_patches_known_tokens_and_padded_text_are_as_in_stock_diffusers():
     level = torch.rand(2, 1)
     levels = torch.cat([torch.zeros(2, FRAME), level.expand(-1, FRAME)], dim=1)
     text = torch.cat([tokens.text, torch.zeros(2, 4, 7)], dim=1)
-    stock = network.trunk(video(torch.cat([tokens.known, latent], dim=1)), 1000 * levels, text).sample
+    stock = stock_of(network)(video(torch.cat([tokens.known, latent], dim=1)), 1000 * levels, text).sample
     torch.testing.assert_close(video(network(latent, level, tokens)), stock[:, :, 1:], atol=1e-5, rtol=1e-4)
 
 
@@ -95,8 +105,6 @@ def test_poses_are_scaled_by_their_percentiles():
 
 @pytest.mark.parametrize("steps", [1, 3])
 def test_sampling_a_velocity_is_euler_steps_of_diffusers(steps):
-    from diffusers import FlowMatchEulerDiscreteScheduler
-
     network, latent, tokens = build(known=FRAME, predicts="velocity")
     ours, scheduler = sample(network, tokens, latent, steps), FlowMatchEulerDiscreteScheduler(shift=5.0)
     scheduler.set_timesteps(sigmas=torch.linspace(1, 0, steps + 1)[:-1].tolist())
