@@ -22,12 +22,13 @@ class Video:
         self._container = av.open(str(path), "w", "mp4", container_options={"movflags": "+faststart"})
         rate = Fraction(rate_hz).limit_denominator(1001)
         self._stream = self._container.add_stream("libx264", rate, (QUICK if quick else CAREFUL) | BT_601)
-        self._stream.pix_fmt = "yuv420p"
+        self._codec = self._stream.codec_context
+        self._codec.pix_fmt = "yuv420p"
 
     def add(self, rgb: UInt8[np.ndarray, "height width 3"]) -> None:
-        if not self._stream.codec_context.is_open:
+        if not self._codec.is_open:
             # The format halves the colour's resolution, so it needs even sides.
-            self._stream.height, self._stream.width = (side + side % 2 for side in rgb.shape[:2])
+            self._codec.height, self._codec.width = (side + side % 2 for side in rgb.shape[:2])
         self._container.mux(self._stream.encode(av.VideoFrame.from_ndarray(rgb, format="rgb24")))
 
     def __enter__(self) -> "Video":
@@ -35,5 +36,5 @@ class Video:
 
     def __exit__(self, *_: object) -> None:
         with self._container:
-            if self._stream.codec_context.is_open:
+            if self._codec.is_open:
                 self._container.mux(self._stream.encode())
