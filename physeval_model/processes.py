@@ -13,8 +13,6 @@ from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ProcessPoolExecutor, wait
 from typing import Any, TypeVar
 
-import cv2
-
 Result = TypeVar("Result")
 
 THREADS = "OMP_NUM_THREADS"
@@ -81,6 +79,8 @@ def _environment(values: Mapping[str, str]) -> Iterator[None]:
 
 
 def _begin(work: bytes) -> None:
+    import cv2
+
     global _pickled_work
     _pickled_work = work
     cv2.setNumThreads(1)

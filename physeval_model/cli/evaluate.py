@@ -30,6 +30,10 @@ def evaluate(
     """Rank policies: run each from the same starts in the imagined world, and write a report."""
     if ray:
         require("evaluate --ray", "ray")
+    else:
+        from physeval_model.evaluation.study.cradle import cradle
+
+        cradle()
     from physeval_model.evaluation.statistics.summary import as_text
     from physeval_model.evaluation.study import evaluate as studies
     from physeval_model.evaluation.study.pool import Resources

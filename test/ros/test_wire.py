@@ -11,8 +11,8 @@ from scipy.spatial.transform import Rotation
 
 from physeval_model.bundled import SHARE
 from physeval_model.errors import InputError
-from physeval_model.evaluation.study.identity import robot_digest
 from physeval_model.robot.conventions import conventions
+from physeval_model.robot.digest import robot_digest
 from physeval_model.robot.robot import Robot
 from physeval_ros.tf import description_with_cameras
 from physeval_ros.topics import CONTROLS, Stream

@@ -8,7 +8,6 @@ from physeval_model.errors import InputError
 from physeval_model.evaluation.replay.choosing import held_out, subjects_of
 from physeval_model.evaluation.study.entrants import Entrant
 from physeval_model.evaluation.study.file import PolicyEntry, StudyFile, TaskEntry
-from physeval_model.evaluation.study.identity import profile_digest
 from physeval_model.evaluation.study.jobs import Setting, Subject
 from physeval_model.evaluation.study.names import Names
 from physeval_model.evaluation.study.outside import find_any_entrant
@@ -16,6 +15,7 @@ from physeval_model.evaluation.study.plan import read_study
 from physeval_model.evaluation.study.pool import local_gpus
 from physeval_model.imagination.checkpoint import DEFAULT_MODEL, model_path, read_card
 from physeval_model.recordings.episode import read_sources
+from physeval_model.robot.digest import profile_digest
 from physeval_model.robot.robot import Robot
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from physeval_model.evaluation.statistics.checks import Check
-from physeval_model.evaluation.study.identity import profile_digest
 from physeval_model.evaluation.study.turn import say
+from physeval_model.robot.digest import profile_digest
 from physeval_model.robot.robot import Robot
 from physeval_model.whole_files import whole_file
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from physeval_model.digests import digest
 from physeval_model.errors import InputError
 from physeval_model.evaluation.replay import tallies
 from physeval_model.evaluation.replay.replayer import Job, Measured, Replayer, Setup
@@ -17,7 +18,6 @@ from physeval_model.evaluation.replay.request import Request, resolve
 from physeval_model.evaluation.replay.store import check_folder, write_check
 from physeval_model.evaluation.statistics.checks import Check
 from physeval_model.evaluation.statistics.wording import counted
-from physeval_model.evaluation.study.identity import digest
 from physeval_model.evaluation.study.jobs import LOG, LOOPBACK, VIDEO, Subject
 from physeval_model.evaluation.study.servers import Server
 from physeval_model.evaluation.study.store import file_name, locked

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from physeval_model import policies
+from physeval_model.digests import digest
 from physeval_model.errors import InputError
 from physeval_model.evaluation.study.commands import RosEntry, ServerEntry
 from physeval_model.evaluation.study.file import PolicyEntry
-from physeval_model.evaluation.study.identity import digest, module_files, path_digest, source_files
+from physeval_model.evaluation.study.identity import module_files, path_digest, source_files
 
 _PLANNER, _LEARNED = f"{policies.__name__}.perceive_and_plan:at_level", f"{policies.__name__}.learned:load_policy"
 BUNDLED = {

@@ -3,14 +3,34 @@
 import ast
 import functools
 from collections.abc import Iterator
+from importlib.metadata import version
 from pathlib import Path
 
-from physeval_model.digests import digest as digest
-from physeval_model.digests import file_digest
+import physeval_model
+from physeval_model.digests import digest, file_digest
 from physeval_model.errors import InputError
 from physeval_model.recordings.start import LAYOUT_FILE
-from physeval_model.robot.digest import profile_digest as profile_digest
-from physeval_model.robot.digest import robot_digest as robot_digest
+
+_PACKAGE = Path(physeval_model.__file__).parent
+_UNDER_ALL = "world.py", "geometry", "robot", "scene", "controls", "tasks"
+_PLAYING = "policies/policy.py", "evaluation/study/episodes.py", "evaluation/study/sides.py"
+_IMAGINING, _SIMULATING = (*_PLAYING, "imagination", "network", "codecs", "tokens.py"), (*_PLAYING, "twin")
+_CODE = {
+    "imagined": _IMAGINING,
+    "replayed": _IMAGINING + _SIMULATING,
+    "twin": _SIMULATING,
+    "jittered": _SIMULATING,
+    "rules": (*_IMAGINING, "evaluation/rules"),
+    "judge": ("evaluation/judge.py", "evaluation/judges", "evaluation/study/verdicts.py"),
+}
+
+
+@functools.cache
+def code_digest(part: str) -> str:
+    """Of PhysEval's own source for one side of a study, or for `judge`. A checkout changes under one version."""
+    places = [_PACKAGE / name for name in (*_UNDER_ALL, *_CODE[part])]
+    files = (file for place in places for file in (sorted(place.rglob("[!.]*.py")) if place.is_dir() else [place]))
+    return digest(version("physeval"), *map(file_digest, files))
 
 
 def path_digest(path: Path) -> str:

@@ -1,13 +1,12 @@
 """A policy as its worker sees it: a process that may fail in any way, at the cost of one episode."""
 
-import signal
 import time
 from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any
 
 from physeval_model.evaluation.study.entrants import CHANGED, Entrant
-from physeval_model.evaluation.study.nursery import Nursery
+from physeval_model.evaluation.study.nursery import Nursery, ending
 from physeval_model.policies.policy import PolicyError
 
 UNTIMED_DRAWINGS = 32
@@ -75,7 +74,3 @@ class PolicyProcess:
         self._connection.close()
         self._connection = None
         return code
-
-
-def ending(code: int) -> str:
-    return f"exited with code {code}" if code >= 0 else f"died of signal {-code} ({signal.strsignal(-code)})"

@@ -6,9 +6,9 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from physeval_model.digests import digest
 from physeval_model.evaluation.outcome import Outcome
 from physeval_model.evaluation.statistics.wording import counted
-from physeval_model.evaluation.study.identity import digest
 from physeval_model.evaluation.study.jobs import Record, Slot
 from physeval_model.evaluation.study.turn import say
 from physeval_model.whole_files import write_whole

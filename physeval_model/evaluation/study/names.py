@@ -4,9 +4,10 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
+from physeval_model.digests import digest
 from physeval_model.errors import InputError
 from physeval_model.evaluation.study.file import StudyFile
-from physeval_model.evaluation.study.identity import path_digest
+from physeval_model.evaluation.study.identity import code_digest, path_digest
 from physeval_model.evaluation.study.jobs import Setting, Subject
 from physeval_model.imagination.checkpoint import MODELS
 from physeval_model.robot.profile import PROFILES
@@ -44,4 +45,5 @@ class Names:
                 f"Task '{name}': its judge is neither `goal` nor a learned judge, for there is no {judge}."
             )
         limit_s = entry.time_limit_s or self.file.time_limit_s or TIME_LIMIT_S
-        return Subject(task, judge, path_digest(judge) if judge else named, max(1, round(limit_s / robot.period_s)))
+        judge_digest = digest(code_digest("judge"), path_digest(judge) if judge else named)
+        return Subject(task, judge, judge_digest, max(1, round(limit_s / robot.period_s)))

@@ -23,7 +23,8 @@ class Nursery:
         if os.fork() == 0:
             self._control.close()
             private.close()
-            _run_and_exit(lambda: _tend(theirs, serve))
+            os.setsid()
+            run_and_exit(lambda: tend(theirs, serve))
         theirs.close()
 
     def fork(self) -> tuple[int, Connection]:
@@ -39,8 +40,7 @@ class Nursery:
         return self._control.recv()
 
 
-def _tend(control: Connection, serve: Callable[[Connection], None]) -> None:
-    os.setsid()
+def tend(control: Connection, serve: Callable[[Connection], None]) -> None:
     children: set[int] = set()
     try:
         while True:
@@ -53,7 +53,7 @@ def _tend(control: Connection, serve: Callable[[Connection], None]) -> None:
                 if (pid := os.fork()) == 0:
                     control.close()
                     os.setsid()
-                    _run_and_exit(lambda: serve(connection))
+                    run_and_exit(lambda: serve(connection))
             children.add(pid)
             control.send(pid)
     finally:
@@ -68,7 +68,7 @@ def _end(pid: int) -> int:
     return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
 
 
-def _run_and_exit(work: Callable[[], None]) -> NoReturn:
+def run_and_exit(work: Callable[[], None]) -> NoReturn:
     code = 1
     try:
         work()
@@ -80,3 +80,7 @@ def _run_and_exit(work: Callable[[], None]) -> NoReturn:
         traceback.print_exc()
     finally:
         os._exit(code)
+
+
+def ending(code: int) -> str:
+    return f"exited with code {code}" if code >= 0 else f"died of signal {-code} ({signal.strsignal(-code)})"

@@ -5,11 +5,11 @@ from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
+from physeval_model.digests import digest
 from physeval_model.errors import InputError
 from physeval_model.evaluation.study.adapters import ros_adapter
 from physeval_model.evaluation.study.entrants import OPENPI, Entrant, content_of, find_checkpoint, find_entrant
 from physeval_model.evaluation.study.file import PolicyEntry, StudyFile
-from physeval_model.evaluation.study.identity import digest
 from physeval_model.robot.robot import Robot
 
 

@@ -3,20 +3,21 @@
 import glob
 import os
 from collections.abc import Iterator
-from importlib.metadata import version
 from importlib.util import find_spec
 from pathlib import Path
 
 from physeval_model.bundled import SHARE
+from physeval_model.digests import digest
 from physeval_model.errors import InputError
 from physeval_model.evaluation.study.file import StudyFile, TaskEntry
-from physeval_model.evaluation.study.identity import digest, robot_digest, start_digest
+from physeval_model.evaluation.study.identity import code_digest, start_digest
 from physeval_model.evaluation.study.jobs import Photograph, Side, Slot, Subject
 from physeval_model.evaluation.study.names import Names
 from physeval_model.evaluation.study.outside import find_any_entrant
 from physeval_model.evaluation.study.store import file_name
 from physeval_model.imagination.checkpoint import model_path
 from physeval_model.recordings.start import LAYOUT_FILE, STARTS, read_start
+from physeval_model.robot.digest import robot_digest
 from physeval_model.robot.robot import Robot
 from physeval_model.tasks import TASK_NAMES, Task, read_task
 from physeval_model.yaml_files import read_yaml
@@ -58,7 +59,7 @@ class Plan(Names):
         if model and self.file.sampling_steps:
             model = digest(model, self.file.sampling_steps)
         goal = task.stated_goal and task.stated_goal.model_dump_json()
-        shared = digest(version("physeval"), side, model, self.robot_digest, task.name, task.instruction, goal)
+        shared = digest(code_digest(side), side, model, self.robot_digest, task.name, task.instruction, goal)
         for rank, (start, folder) in enumerate(self.starts[subject].items()):
             content = start_digest(folder)
             for repeat in range(self.file.repeats):

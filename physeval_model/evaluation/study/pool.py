@@ -42,6 +42,9 @@ class Pool(contextlib.ExitStack):
         """This machine, as the workers know it."""
         return own_host() if self._resources.ray and self._all() else LOOPBACK
 
+    def size(self) -> int:
+        return len(self._all())
+
     def run(self, next_job: Callable[[], Job | None], cores: int = 1) -> Iterator[tuple[Job, Event | None]]:
         """Each job's events as they come, and None when it is over. Ends when nothing runs and there is no next job.
 

@@ -78,7 +78,7 @@ class Runner:
 
     def _play_turn(self, turn: Turn, total: int, side: Side, soloist: Entrant | None, server: Server | None) -> None:
         def next_batch() -> Batch | None:
-            while (batch := turn.next_batch()) and server and len(batch.recorded) < len(batch.slots):
+            while (batch := turn.next_batch(self.pool.size)) and server and len(batch.recorded) < len(batch.slots):
                 try:
                     return replace(batch, address=server.address(self.pool.host()))
                 except PolicyError as error:

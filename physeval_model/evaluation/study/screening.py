@@ -3,17 +3,17 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
-from importlib.metadata import version
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from pydantic import BaseModel, ValidationError
 
+from physeval_model.digests import digest
 from physeval_model.errors import InputError
 from physeval_model.evaluation.replay.recording import Recording
 from physeval_model.evaluation.statistics.checks import LeftOut
 from physeval_model.evaluation.statistics.wording import counted
-from physeval_model.evaluation.study.identity import digest, path_digest, start_digest
+from physeval_model.evaluation.study.identity import code_digest, path_digest, start_digest
 from physeval_model.evaluation.study.jobs import Demonstration, Failure, Rehearsal, Rehearsed, Subject
 from physeval_model.evaluation.study.plan import Plan
 from physeval_model.evaluation.study.pool import Pool
@@ -77,8 +77,8 @@ def _sources(plan: Plan) -> Iterator[tuple[str, _Source]]:
     for subject, starts in plan.starts.items() if plan.file.screen_starts else ():
         task = subject.task
         goal = task.stated_goal and task.stated_goal.model_dump_json()
-        model = plan.setting.model_digest, plan.file.sampling_steps
-        shared = version("physeval"), model, plan.robot_digest, task.name, task.instruction, goal, subject.judge_digest
+        model = code_digest("imagined"), plan.setting.model_digest, plan.file.sampling_steps
+        shared = model, plan.robot_digest, task.name, task.instruction, goal, subject.judge_digest
         for start, folder in starts.items():
             if episode := source_episode(folder):
                 if not episode.is_file():

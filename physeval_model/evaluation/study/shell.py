@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 
 from physeval_model.evaluation.study import keeper
-from physeval_model.evaluation.study.isolation import ending
+from physeval_model.evaluation.study.nursery import ending
 
 KEPT_BYTES = 2**20
 _COLOUR_OR_RETURN = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\r(?=\n)")

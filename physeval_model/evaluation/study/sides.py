@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from physeval_model.digests import digest
 from physeval_model.errors import InputError
-from physeval_model.evaluation.study.identity import digest, path_digest
+from physeval_model.evaluation.study.identity import path_digest
 from physeval_model.evaluation.study.jobs import Setting, Side
 from physeval_model.robot.robot import Robot
 from physeval_model.world import Start, World

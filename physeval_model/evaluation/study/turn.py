@@ -1,9 +1,11 @@
 """Which episodes to play next, and when to give up on a policy."""
 
+import math
 import sys
 from collections import Counter, deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -43,7 +45,8 @@ class Turn:
         for name in sorted({slot.entrant.name for slot in done if slot.entrant.is_unknowable}):
             say(f"Policy '{name}' keeps its earlier episodes. If its server now has other weights, give it a new name.")
 
-    def next_batch(self) -> Batch | None:
+    def next_batch(self, workers: Callable[[], int] = lambda: 1) -> Batch | None:
+        """`workers` counts them. It is asked only if there is work, since it may have to reach a cluster."""
         while self._batches:
             slots = self._batches.popleft()
             for slot in slots:
@@ -51,11 +54,19 @@ class Turn:
                     self.records[slot] = _error(slot, self._given_up[slot.entrant.name])
                     del self.due[slot.stem]
             if slots := [slot for slot in slots if slot.stem in self.due]:
+                slots = self._fair_share(slots, workers())
                 recorded = {slot.stem: commands for slot in slots if (commands := self._commands(slot)) is not None}
                 name, instruction = slots[0].start, slots[0].subject.task.instruction
                 start = replace(read_start(slots[0].folder), name=name, instruction=instruction)
                 return Batch(slots, start, recorded, self._filmed)
         return None
+
+    def _fair_share(self, slots: list[Slot], workers: int) -> list[Slot]:
+        """Batches shrink towards the end, so that the workers finish together. The rest goes back in the queue."""
+        waiting = len(slots) + sum(map(len, islice(self._batches, workers * len(slots))))
+        if rest := slots[(share := math.ceil(waiting / workers)) :]:
+            self._batches.appendleft(rest)
+        return slots[:share]
 
     def keep(self, played: Played) -> None:
         slot, record = self.due.pop(played.stem), played.record

@@ -3,29 +3,27 @@
 import contextlib
 import gc
 import os
-import subprocess
 import sys
-import threading
 from collections.abc import Iterator
-from multiprocessing import Pipe
 from multiprocessing.connection import Connection
+from multiprocessing.reduction import recv_handle, send_handle
 from typing import Protocol, TypeAlias
 
 import cv2
 
 from physeval_model.errors import InputError
+from physeval_model.evaluation.study.cradle import WORKER_VARIABLES, cradle, import_path
 from physeval_model.evaluation.study.episodes import Player
 from physeval_model.evaluation.study.hosting import Host
-from physeval_model.evaluation.study.isolation import ending
 from physeval_model.evaluation.study.jobs import Batch, Demonstration, Failure, Photograph, Played, Rehearsed, Setting
-from physeval_model.evaluation.study.nursery import Nursery
-from physeval_model.processes import ONE_THREAD
+from physeval_model.evaluation.study.nursery import Nursery, ending
 from physeval_model.robot.robot import Robot
 from physeval_model.world import Start
 
 Job: TypeAlias = Batch | Photograph | Demonstration
 Event: TypeAlias = Played | Start | Rehearsed | Failure
 GPUS = "CUDA_VISIBLE_DEVICES"
+STDOUT, STDERR = 1, 2
 
 
 class Worker(Protocol):
@@ -45,67 +43,56 @@ class LocalWorker:
 
     def __init__(self, setting: Setting, gpu: str | None) -> None:
         self._setting, self._gpu = setting, gpu
-        self._process: subprocess.Popen | None = None
+        self._pid: int | None = None
 
     def is_ready(self) -> bool:
         return True
 
     def submit(self, job: Job) -> None:
-        if self._process is None:
-            self._begin()
         # If it is dead, `next_event` says so.
         with contextlib.suppress(ConnectionError):
+            if self._pid is None:
+                self._begin()
             self._connection.send(job)
 
     def next_event(self) -> Event | None:
-        if (process := self._process) is None:
+        if self._pid is None:
             return None
         try:
             return self._connection.recv()
         except (EOFError, OSError):
-            self.close()
-            return Failure(f"The worker's process {ending(process.wait())}.")
+            return Failure(f"The worker's process {ending(self._end())}.")
 
     def close(self) -> None:
-        process, self._process = self._process, None
-        if process is not None and process.stdin:
-            process.stdin.close()
-            process.wait()
+        self._end()
+
+    def _end(self) -> int:
+        pid, self._pid = self._pid, None
+        return 0 if pid is None else self._cradle.end(pid)
 
     def _begin(self) -> None:
-        self._connection, theirs = Pipe()
+        self._cradle = cradle()
+        self._pid, self._connection = self._cradle.fork()
         users = {**os.environ, **({GPUS: self._gpu} if self._gpu else {})}
-        environment = {
-            **users,
-            **ONE_THREAD,
-            "PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path)),
-            "PYTHONHASHSEED": "0",
-            "PYTHONUNBUFFERED": "1",
-            # Python trusts compiled files by the second, and would miss a quick edit that the policy's hash has seen.
-            "PYTHONDONTWRITEBYTECODE": "1",
-        }
-        with theirs:
-            # Not multiprocessing, which would run the caller's script again. What policies print goes to stderr.
-            self._process = subprocess.Popen(
-                [sys.executable, "-m", __name__, str(theirs.fileno())],
-                stdin=subprocess.PIPE,
-                stdout=2,
-                env=environment,
-                pass_fds=[theirs.fileno()],
-                start_new_session=True,
-            )
-        self._connection.send((self._setting, "cuda" if self._gpu else "cpu", users))
+        send_handle(self._connection, STDERR, self._pid)
+        self._connection.send((self._setting, "cuda" if self._gpu else "cpu", users, os.getcwd(), import_path()))
 
 
 def serve(connection: Connection) -> None:
-    lifeline = os.dup(0)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    """A worker's life. The cradle may be older than the study, so what a new process would inherit is sent."""
+    terminal = recv_handle(connection)
+    # What policies print goes to stderr.
+    for stream in STDOUT, STDERR:
+        os.dup2(terminal, stream)
+    os.close(terminal)
+    setting, device, users_environment, folder, sys.path[:] = connection.recv()
+    os.environ.clear()
+    os.environ.update(users_environment | WORKER_VARIABLES | {"PYTHONPATH": os.pathsep.join(sys.path)})
+    os.chdir(folder)
     cv2.setNumThreads(0)
-    setting, device, users_environment = connection.recv()
     robot = Robot(setting.profile)
     gc.freeze()
     nursery = Nursery(lambda policy_end: Host(policy_end, robot, device).serve(), connection)
-    threading.Thread(target=_end_with, args=(lifeline,), daemon=True).start()
     player = Player(robot, setting, nursery, device, users_environment)
     while True:
         job = connection.recv()
@@ -130,14 +117,3 @@ def _events(job: Job, robot: Robot, player: Player) -> Iterator[Event]:
         yield Failure(str(error), is_input=True)
     except Exception as error:
         yield Failure(f"{type(error).__name__}: {error}")
-
-
-def _end_with(lifeline: int) -> None:
-    """The pipe closes when the study does, however that ends."""
-    os.read(lifeline, 1)
-    os._exit(0)
-
-
-if __name__ == "__main__":
-    with contextlib.suppress(EOFError, ConnectionError):
-        serve(Connection(int(sys.argv[1])))

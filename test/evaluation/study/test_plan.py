@@ -4,6 +4,7 @@ import sys
 import pytest
 
 from physeval_model.errors import InputError
+from physeval_model.evaluation.study import identity
 from physeval_model.evaluation.study.plan import Plan, read_study
 from physeval_model.evaluation.study.store import Store
 from physeval_model.evaluation.study.turn import Turn
@@ -60,14 +61,35 @@ def test_sampling_steps_name_other_imagined_episodes_and_the_same_of_the_twin(la
     assert not keys(lab, sampling_steps=4) & imagined and keys(lab, "twin", sampling_steps=4) == twin
 
 
-def test_an_episode_has_the_name_that_the_first_release_gave_it(lab):
-    (lab.folder / "mine.py").write_text("def act(observation): pass")
-    (lab.folder / "weights.txt").write_text("1\n")
-    mine = {"call": "mine.py:act", "checkpoint": "weights.txt", "arguments": {"gain": 2}}
-    (slot,) = plan(
-        lab, tasks={"place": {"starts": "place"}}, policies={"mine": mine}, repeats=1, time_limit_s=30
-    ).slots("twin")
-    assert slot.stem == "episodes/twin/place/mine/place-0-9d66e4159c273ccf"
+def test_a_change_of_code_reaches_the_episodes_that_it_may_affect(lab, monkeypatch):
+    study, real = plan(lab, tasks={"place": {"starts": "place"}}), identity.file_digest
+
+    def hashes(edited):
+        monkeypatch.setattr(identity, "file_digest", lambda path: "edited" if path.match(edited) else real(path))
+        identity.code_digest.cache_clear()
+        found = {side: study.slots(side)[0].key for side in ("imagined", "twin")}
+        found["judge"] = study.subject("place", study.robot).judge_digest
+        identity.code_digest.cache_clear()
+        return found.items()
+
+    before = hashes("nothing")
+    for edited, changed in {
+        "network/dit.py": {"imagined"},
+        "twin/world.py": {"twin"},
+        "evaluation/judge.py": {"judge"},
+        "robot/servo.py": {"imagined", "twin", "judge"},
+        "training/loop.py": set(),
+    }.items():
+        assert {name for name, _ in hashes(edited) - before} == changed
+
+
+def test_the_last_batches_shrink_so_that_workers_end_together(lab, robot):
+    slots = plan(lab).slots("imagined")
+    for workers, sizes in (1, [4, 4, 4]), (2, [4, 4, 2, 1, 1]):
+        turn = Turn(Store(lab.out, robot), slots, False, {})
+        batches = list(iter(lambda turn=turn, workers=workers: turn.next_batch(lambda: workers), None))
+        assert [len(batch.slots) for batch in batches] == sizes
+        assert [slot for batch in batches for slot in batch.slots] == slots
 
 
 def test_a_world_is_told_the_instruction(lab, robot):
