@@ -70,6 +70,8 @@ class Timekeeper:
     def timing(self, final: bool = False, by_client: bool = False) -> Timing:
         with self._changed:
             timing = self._audit.timing(final, time.monotonic() if by_client else None)
+        if not final and self._allows_draining():
+            return replace(timing, reason="")
         if not timing.valid and self._options.clock == "lockstep" and not self.pace.is_slow:
             return replace(timing, reason=f"{timing.reason} If lockstep's waits held it up, set `clock` to auto.")
         return timing
@@ -89,7 +91,9 @@ class Timekeeper:
                 self._await_answers(interrupted)
         self._opened = self._opened or (self._heard and not self.clock.lockstep)
         with self._changed:
-            needs_trial = self._audit.needs_trial(time.monotonic())
+            # Only where the loss will grow: a trial costs a policy on the wall clock some time too.
+            early = self.clock.lockstep or self.pace.is_slow
+            needs_trial = self._audit.needs_trial(time.monotonic(), early, self._allows_draining())
         if needs_trial:
             flush()
             if self._hold(interrupted):
@@ -107,8 +111,16 @@ class Timekeeper:
         audit, self._opened = self._audit, True
         with self._changed:
             hold_s = audit.hold_s
-        silent = self._wait(lambda s: 0 if audit.is_streaming(s) else hold_s - audit.silence_s(s), interrupted)
-        return silent and not audit.is_streaming(time.monotonic())
+
+        def goes_on(now_s: float) -> bool:
+            return audit.is_streaming(now_s) and not self._allows_draining()
+
+        silent = self._wait(lambda now_s: 0 if goes_on(now_s) else hold_s - audit.silence_s(now_s), interrupted)
+        return silent and not goes_on(time.monotonic())
+
+    def _allows_draining(self) -> bool:
+        """So long a hold spoils the episode of a policy on the wall clock, but on a slow world that is lost anyway."""
+        return self.pace.is_slow and self._audit.may_be_draining
 
     def _wait(self, left_s: Callable[[float], float], interrupted: Callable[[], bool]) -> bool:
         while not interrupted():

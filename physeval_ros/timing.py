@@ -2,7 +2,8 @@
 
 Time that the world loses harms only such a policy, and from its messages alone it looks like any other. So once the
 loss would matter, the node holds its frames back. A policy that goes on commanding is on the wall clock. One that
-falls silent, and goes on when the frames do, follows them or `/clock`, and has lost nothing.
+falls silent, and goes on when the frames do, follows them or `/clock`, and has lost nothing. It may first answer
+the old frames in its queue.
 """
 
 from collections import deque
@@ -18,7 +19,11 @@ STALE_IMAGES = 4
 MAX_FRAME_AGE_S = 1.0
 UNPROMPTED = 3
 """One command answers a frame, and a second may answer the frame before."""
+BACKLOG = 10
+"""The most frames that a policy may have left to answer: a subscription's usual depth."""
 LEAST_HOLD_S, MAX_HOLD_S = 0.25, 30.0
+EARLY = 0.5
+"""The share of the tolerance at which an early trial is held."""
 TRUST = 10
 """A policy that fell silent is tried again when the world has lost this many times what the trial took."""
 
@@ -62,6 +67,10 @@ class Audit:
         self._commands, self._first_s, self._heard_s, self._heard_step, self._length = 0, now_s, now_s, step, 0.0
         self._gaps_s: deque[float] = deque([0.0], maxlen=8)
         self._unprompted: dict[Hashable, tuple[float, int]] = {}
+        self._backlogs: dict[Hashable, tuple[int, int]] = {}
+        """The step of each sender's last command, and the most frames that it can then have left unanswered."""
+        self._outran = False
+        """Seen to command with no prompt, and with no frame left to answer either."""
         self._loss, self._charged = _Loss(), _Loss()
 
     def prompt(self, now_s: float, step: int | None = None) -> None:
@@ -85,10 +94,12 @@ class Audit:
         self._loss.stale += age_s > STALE_IMAGES * self._image_period_s
         self._loss.frame_age_s = max(self._loss.frame_age_s, age_s)
 
+        backlog = self._answer_a_frame(sender)
         since_s, count = self._unprompted.get(sender, (now_s, 0))
         self._unprompted[sender] = since_s, count + 1
         if count + 1 >= UNPROMPTED and now_s - since_s > 2 * self._period_s:
             self.on_wall_clock = True
+            self._outran |= backlog < 0
         elif now_s > self._streaming_until_s and self._can_hold:
             return
         self._streaming_until_s = now_s + self.hold_s
@@ -110,14 +121,25 @@ class Audit:
     def is_streaming(self, now_s: float) -> bool:
         return self.on_wall_clock and now_s <= self._streaming_until_s
 
-    def needs_trial(self, now_s: float) -> bool:
-        if not self._can_hold or self.is_streaming(now_s) or not self._is_busy() or not self.timing().valid:
+    @property
+    def may_be_draining(self) -> bool:
+        """Whether a queue of old frames would explain all that it has sent with no prompt."""
+        return self._can_hold and self.on_wall_clock and not self._outran
+
+    def needs_trial(self, now_s: float, early: bool = False, allow_draining: bool = False) -> bool:
+        """`early` tries a policy before its loss matters, for a trial after its last command would prove nothing."""
+        if not self._can_hold or not self._is_busy():
             return False
-        return self._loss.behind_s > max(self._tolerance_s(), self._trusted_s)
+        matters = self._loss.behind_s > max(self._tolerance_s() * (EARLY if early else 1), self._trusted_s)
+        if allow_draining:
+            return matters or not self.timing().valid
+        return matters and not self.is_streaming(now_s) and self.timing().valid
 
     def acquit(self, now_s: float) -> None:
         """The frames were held back for `hold_s`, and the policy was silent."""
         self._trusted_s, self._doubt_s = TRUST * self.hold_s, max(self._doubt_s, self._loss.behind_s)
+        if self.may_be_draining:
+            self._charged, self._streaming_until_s = _Loss(), 0.0
         self._tried, self._senders = self._senders, set()
         self._loss, self.on_wall_clock = _Loss(), False
         self._heard_s = self._frame_s = now_s
@@ -142,6 +164,13 @@ class Audit:
         policy = "runs on the wall clock" if self.on_wall_clock else "was not seen to wait for frames"
         reason = f"The policy {policy}, and the world did not keep up: {', and '.join(faults)}." if faults else ""
         return Timing(compressed_s, stale_share, loss.frame_age_s, reason)
+
+    def _answer_a_frame(self, sender: Hashable) -> int:
+        """How many the sender then has left at most; -1 if it had none."""
+        step, left = self._backlogs.get(sender, (self._step, BACKLOG + 1))
+        left = min(max(left, 0) + self._step - step, BACKLOG + 1) - 1
+        self._backlogs[sender] = self._step, left
+        return left
 
     def _is_busy(self) -> bool:
         """A robot that has long been still loses nothing by a shorter wait."""
