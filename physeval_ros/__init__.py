@@ -1,1 +1,6 @@
-"""PhysEval on ROS 2: the node, its messages and its bags."""
+"""PhysEval's ROS 2 side. It turns messages into arrays, calls `physeval_model`, and turns the result back.
+
+`main` starts the node, whose `loop` serves `episodes` on a `virtual_robot`. Commands come in by `listener` and
+`actions`; `frames` go out, and into a `bag`, under the names of a `wire`. `timekeeper` says when, and `guard`
+whether. `client` and `demo_*` are the policy's side, and `evaluation` runs the same robot inside a study.
+"""

@@ -88,6 +88,7 @@ class Actions:
     def _on_goal(self, kind: Any, topic: str, port: CommandPort, message: Any) -> GoalResponse:
         reader = GripperRequest if port.type == "GripperCommand" else TrajectoryRequest
         try:
+            self._listener.admit(topic)
             request = reader(kind, self._robot, port, message)
         except InputError as error:
             self._listener.refuse(topic, error)

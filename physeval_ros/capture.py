@@ -4,9 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
-from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CompressedImage, Image, JointState
 
 from physeval_model.errors import InputError
@@ -16,25 +14,22 @@ from physeval_model.robot.wire_profile import CameraTopics
 from physeval_model.robot.wire_topics import camera_topics
 from physeval_model.world import Start
 from physeval_ros.description import DISCOVERY_S
-from physeval_ros.ros_node import ros_node
+from physeval_ros.discovery import all_reliable, listening_qos
+from physeval_ros.ros_node import ros_node, spinning
 
+NODE_NAME = "physeval_capture"
 TYPES = {f"sensor_msgs/msg/{kind.__name__}": kind for kind in (Image, CompressedImage, JointState)}
 SILENT_S = 2.0
 
 
 def listen(robot: Robot, timeout_s: float) -> Start:
-    with ros_node(["--ros-args", "-r", "__node:=physeval_capture"]) as node:
-        executor, listener = SingleThreadedExecutor(context=node.context), _Listener(node, robot)
-        executor.add_node(node)
-        try:
-            deadline_s = time.monotonic() + timeout_s
-            while (start := listener.start()) is None:
-                if time.monotonic() > deadline_s:
-                    raise InputError(f"No start after {timeout_s:g} s. {listener.obstacle()}")
-                executor.spin_once(0.05)
-            return start
-        finally:
-            executor.shutdown()
+    with ros_node(name=NODE_NAME) as node, spinning(node) as spin:
+        listener, deadline_s = _Listener(node, robot), time.monotonic() + timeout_s
+        while (start := listener.start()) is None:
+            if time.monotonic() > deadline_s:
+                raise InputError(f"No start after {timeout_s:g} s. {listener.obstacle()}")
+            spin()
+        return start
 
 
 class _Listener:
@@ -83,14 +78,11 @@ class _Listener:
         for topic in choices:
             publishers = self._node.get_publishers_info_by_topic(self._node.resolve_topic_name(topic))
             if publishers := [publisher for publisher in publishers if publisher.topic_type in TYPES]:
-                # Best effort loses large images, but is all that a best-effort publisher serves.
-                reliable = all(p.qos_profile.reliability == ReliabilityPolicy.RELIABLE for p in publishers)
-                policy = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
 
                 def on_message(message: Any, topic: str = topic) -> None:
                     add(topic, message, time.monotonic())
 
-                qos = QoSProfile(depth=10, reliability=policy)
+                qos = listening_qos(all_reliable(publishers))
                 self._node.create_subscription(TYPES[publishers[0].topic_type], topic, on_message, qos)
                 self._subscribed.add(topic)
                 self._found_s = time.monotonic()

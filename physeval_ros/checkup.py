@@ -52,41 +52,36 @@ def hear_description() -> str | None:
 def listen(wanted: Sequence[Sequence[str]], seconds: float) -> dict[str, Heard]:
     """All topics of the graph, with the messages of the first of each wanted group that is published."""
     import sensor_msgs.msg
-    from rclpy.executors import SingleThreadedExecutor
-    from rclpy.qos import QoSProfile, ReliabilityPolicy
 
+    from physeval_ros.discovery import listening_qos
     from physeval_ros.guard import DISCOVERY_S
-    from physeval_ros.ros_node import ros_node
+    from physeval_ros.ros_node import ros_node, spinning
 
-    with ros_node(name=NODE_NAME) as node:
+    with ros_node(name=NODE_NAME) as node, spinning(node) as spin:
         time.sleep(DISCOVERY_S)
         graph = _graph(node)
         for group in wanted:
             published = [name for topic in group if (name := topic.lstrip("/")) in graph and graph[name].publishers]
             if published and (one := graph[published[0]]).type in HEARD_TYPES:
-                reliability = ReliabilityPolicy.RELIABLE if one.reliable else ReliabilityPolicy.BEST_EFFORT
-                kind, qos = getattr(sensor_msgs.msg, one.type), QoSProfile(depth=5, reliability=reliability)
+                kind, qos = getattr(sensor_msgs.msg, one.type), listening_qos(one.reliable)
                 node.create_subscription(kind, f"/{published[0]}", partial(_add, one), qos)
-        executor, until_s = SingleThreadedExecutor(context=node.context), time.monotonic() + seconds
-        executor.add_node(node)
+        until_s = time.monotonic() + seconds
         while time.monotonic() < until_s:
-            executor.spin_once(0.05)
-        executor.remove_node(node)
-        executor.shutdown()
+            spin()
     return graph
 
 
 def _graph(node: "Node") -> dict[str, Heard]:
-    from rclpy.qos import ReliabilityPolicy
+    from physeval_ros.discovery import all_reliable, node_name
 
     graph = {}
     for topic, types in node.get_topic_names_and_types():
         publishers = node.get_publishers_info_by_topic(topic)
         graph[topic.lstrip("/")] = Heard(
             (publishers[0].topic_type if publishers else types[0]).rpartition("/")[2],
-            publishers=[f"{p.node_namespace.rstrip('/')}/{p.node_name}" for p in publishers],
+            publishers=list(map(node_name, publishers)),
             subscribers=node.count_subscribers(topic),
-            reliable=all(p.qos_profile.reliability == ReliabilityPolicy.RELIABLE for p in publishers),
+            reliable=all_reliable(publishers),
         )
     return graph
 

@@ -15,7 +15,7 @@ class Clock:
         """The stamp of the newest frame."""
         self.step = 0
         """The newest frame's number in its episode."""
-        self._origin_s, self._lock = 0.0, threading.Lock()
+        self._origin_s, self._told_ns, self._lock = 0.0, 0, threading.Lock()
 
     def switch(self, lockstep: bool) -> None:
         with self._lock:
@@ -35,7 +35,10 @@ class Clock:
             return self._pass(share)
 
     def now_ns(self) -> int:
-        return self._latest_ns if self.lockstep else max(time.time_ns(), self._latest_ns)
+        """Lockstep goes on from the last frame's stamp, so after a switch this waits for the frames to catch up."""
+        with self._lock:
+            self._told_ns = max(self._told_ns, self._reading_ns())
+            return self._told_ns
 
     def scheduler_s(self, step: int | None = None) -> float:
         """In lockstep this counts whole frames, up to the newest or to `step`, so no outcome hangs on a millisecond."""
@@ -46,7 +49,10 @@ class Clock:
 
     def delay_s(self, stamp_ns: int) -> float:
         """Until a command's stamp, which is on whichever is nearer to it: this clock or the wall's."""
-        return max(min(stamp_ns - self.now_ns(), stamp_ns - time.time_ns(), key=abs), 0) / 1e9
+        return max(min(stamp_ns - self._reading_ns(), stamp_ns - time.time_ns(), key=abs), 0) / 1e9
+
+    def _reading_ns(self) -> int:
+        return self._latest_ns if self.lockstep else max(time.time_ns(), self._latest_ns)
 
     def _pass(self, share: float) -> int:
         wanted_ns = self.frame_ns + round(share * self._period_ns) if self.lockstep else time.time_ns()

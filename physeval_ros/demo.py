@@ -31,7 +31,8 @@ def demo(
 ) -> None:
     """Run a ROS policy on the virtual robot, judge its episodes, and leave their bags and a video."""
     require_ros()
-    from physeval_ros.demo_run import read_description, read_episode, run_demo
+    from physeval_ros.demo_inputs import read_description, read_episode
+    from physeval_ros.demo_run import run_demo
 
     episodes = [read_episode(text, aim_error_cm or 0.0) for text in (STARTS if starts is None else starts).split(",")]
     if starts is None and aim_error_cm is None:

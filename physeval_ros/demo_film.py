@@ -24,9 +24,8 @@ class Film:
         self._robot, self._recording = robot, recording
         self._moments: list[Observation] = []
         if world:
-            self._moments = (world.reset([start], [0]) + world.step([world.filled(recording.targets)])[0])[
-                : len(recording.joints)
-            ]
+            replay = world.reset([start], [0]) + world.step([world.filled(recording.targets)])[0]
+            self._moments = replay[: len(recording.joints)]
 
     @property
     def replay_error(self) -> float:

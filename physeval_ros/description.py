@@ -2,11 +2,11 @@
 
 import time
 
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from std_msgs.msg import String
 
 from physeval_model.errors import InputError
+from physeval_ros.ros_node import spinning
 from physeval_ros.topics import LATCHED_QOS, ROBOT_DESCRIPTION
 
 DISCOVERY_S = 1.0
@@ -29,14 +29,11 @@ class DescriptionListener:
         asked_s = time.monotonic()
         if required and not self._published():
             self._node.get_logger().info(f"The profile has no `urdf`. Waiting {PATIENCE_S:g} s for {self.topic}.")
-        executor = SingleThreadedExecutor(context=self._node.context)
-        executor.add_node(self._node)
-        while not self._heard and time.monotonic() < asked_s + PATIENCE_S:
-            if not required and not self._published() and time.monotonic() > self._since_s + DISCOVERY_S:
-                break
-            executor.spin_once(0.05)
-        executor.remove_node(self._node)
-        executor.shutdown()
+        with spinning(self._node) as spin:
+            while not self._heard and time.monotonic() < asked_s + PATIENCE_S:
+                if not required and not self._published() and time.monotonic() > self._since_s + DISCOVERY_S:
+                    break
+                spin()
         if not self._heard and self._published():
             # Falling back on the profile's URDF would quietly run another robot than the user's.
             raise InputError(f"{self.topic} has a publisher, but no latched description came in {PATIENCE_S:g} s.")

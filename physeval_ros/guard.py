@@ -1,7 +1,5 @@
 """The guard against live drivers: a policy that is fed imagined images must never move a real arm."""
 
-import os
-import socket
 import threading
 import time
 from collections import defaultdict
@@ -9,11 +7,11 @@ from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from typing import TYPE_CHECKING, NamedTuple
 
-import psutil
 from rclpy.node import Node
 from rclpy.topic_endpoint_info import TopicEndpointInfo
 
 from physeval_model.errors import InputError
+from physeval_ros.discovery import UNNAMED, addresses, discovery_range, node_name, stays_on_this_machine
 
 if TYPE_CHECKING:
     from physeval_ros.wire import Wire
@@ -27,7 +25,6 @@ SURVEY_S = 0.5
 TOOLS = ("_ros2cli_*", "rosbag2_recorder*", "rviz*", "rqt_gui_*", "foxglove_bridge", "plotjuggler*")
 """These subscribe to whatever a user wants to look at, and drive nothing."""
 PUBLISHES, LISTENS, SERVES = "publishes", "listens to", "serves"
-UNNAMED = "_NODE_NAME_UNKNOWN_"
 MAX_LISTED = 3
 
 
@@ -43,12 +40,6 @@ class _Post(NamedTuple):
     resolved: str
 
 
-def see_whole_graph() -> None:
-    """Call it before ROS starts. A discovery server hides a topic's other publishers from a plain publisher."""
-    if os.environ.get("ROS_DISCOVERY_SERVER"):
-        os.environ["ROS_SUPER_CLIENT"] = "TRUE"
-
-
 class Guard:
     """Make it early: discovery then goes on while the heavy libraries load. Any thread may call `check`."""
 
@@ -57,7 +48,7 @@ class Guard:
         self._node, self._since_s = node, time.monotonic()
         self._observers = (*TOOLS, *filter(None, map(str.strip, observers.split(","))))
         self._lock = threading.Lock()
-        self._addresses = _addresses()
+        self._addresses = addresses()
         self._posts: dict[Wire, list[_Post]] = {}
         self._harmless: set[bytes] = set()
         self._counts: list[int] = []
@@ -67,7 +58,7 @@ class Guard:
     @property
     def scope(self) -> str:
         """Where it looks, for the user to compare with the policy's settings."""
-        return f"ROS domain {self._node.context.get_domain_id()}, discovery range {_range()}"
+        return f"ROS domain {self._node.context.get_domain_id()}, discovery range {discovery_range()}"
 
     def refuse(self, wire: "Wire") -> None:
         """Call it before the node has any of the wire's topics: a second robot then leaves the first one running."""
@@ -111,7 +102,7 @@ class Guard:
         own_name = self._node.get_fully_qualified_name()
         for post in posts:
             endpoints = self._endpoints(post)
-            namesakes = [gid for gid, endpoint in endpoints.items() if _name(endpoint) == own_name]
+            namesakes = [gid for gid, endpoint in endpoints.items() if node_name(endpoint) == own_name]
             # rclpy does not tell which endpoint is ours. A second publisher of our name is another robot's.
             own = namesakes if started and (post.role == LISTENS or len(namesakes) == 1) else []
             for gid, endpoint in endpoints.items():
@@ -119,8 +110,8 @@ class Guard:
                 known = gid in self._harmless and endpoint.node_name == UNNAMED
                 if known or gid in own or (post.role == LISTENS and self._observes(endpoint)):
                     harmless.add(gid)
-                elif post not in drivers[_name(endpoint)]:
-                    drivers[_name(endpoint)].append(post)
+                elif post not in drivers[node_name(endpoint)]:
+                    drivers[node_name(endpoint)].append(post)
         self._harmless = harmless
         return drivers
 
@@ -134,41 +125,18 @@ class Guard:
         return {bytes(endpoint.endpoint_gid): endpoint for endpoint in ask(post.given)}
 
     def _observes(self, endpoint: TopicEndpointInfo) -> bool:
-        names = () if endpoint.node_name == UNNAMED else (endpoint.node_name, _name(endpoint))
+        names = () if endpoint.node_name == UNNAMED else (endpoint.node_name, node_name(endpoint))
         return any(fnmatchcase(name, pattern) for name in names for pattern in self._observers)
 
     def _blind_spot(self) -> str:
         """DDS keeps to the interfaces that its process found at first. A policy that starts later has more."""
-        peers = os.environ.get("ROS_STATIC_PEERS") or os.environ.get("ROS_DISCOVERY_SERVER")
-        if (_range() in ("LOCALHOST", "OFF") and not peers) or not (new := _addresses() - self._addresses):
+        if stays_on_this_machine() or not (new := addresses() - self._addresses):
             return ""
         return (
             f"Stopped: this machine has joined a network ({', '.join(sorted(new))}) since the node began. "
             "The guard cannot see a live driver there, but a policy could. Start the node again, "
             "or set ROS_AUTOMATIC_DISCOVERY_RANGE=LOCALHOST for both it and the policy."
         )
-
-
-def _range() -> str:
-    """Humble knows no ranges, and the releases after Jazzy know nothing else."""
-    distro = os.environ.get("ROS_DISTRO", "jazzy")
-    if os.environ.get("ROS_LOCALHOST_ONLY") == "1" and distro in ("humble", "iron", "jazzy"):
-        return "LOCALHOST"
-    return (distro != "humble" and os.environ.get("ROS_AUTOMATIC_DISCOVERY_RANGE")) or "SUBNET"
-
-
-def _name(endpoint: TopicEndpointInfo) -> str:
-    return UNNAMED if endpoint.node_name == UNNAMED else f"{endpoint.node_namespace.rstrip('/')}/{endpoint.node_name}"
-
-
-def _addresses() -> set[str]:
-    running = {name for name, status in psutil.net_if_stats().items() if status.isup}
-    return {
-        f"{entry.address} on {name}"
-        for name, entries in psutil.net_if_addrs().items()
-        for entry in entries
-        if name in running and entry.family == socket.AF_INET
-    }
 
 
 def _alarm(drivers: dict[str, list[_Post]], started: bool) -> str:

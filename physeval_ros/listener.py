@@ -3,12 +3,14 @@
 import re
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 import numpy as np
 from rclpy.node import Node
+from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import JointState
 from std_msgs.msg import Float64MultiArray
 from trajectory_msgs.msg import JointTrajectory
@@ -20,6 +22,7 @@ from physeval_model.robot.scheduler import Scheduler, Span
 from physeval_model.world import Chunk
 from physeval_msgs.msg import ActionChunk
 from physeval_ros.bag import Bag
+from physeval_ros.limits import RateLimit, brief, check_size
 from physeval_ros.timekeeper import Timekeeper
 from physeval_ros.wire import CommandPort, Wire
 
@@ -39,9 +42,15 @@ class CommandListener:
         self.accepted, self.refused, self.refusal = 0, 0, ""
         self.on_queued: Callable[[Span], None] = lambda _: None
         self._logged_s: dict[str, float] = {}
+        self._rates: dict[str, RateLimit] = defaultdict(RateLimit)
         self._subscriptions = [
+            # Raw, so that a message past the limits is refused before the costly work of decoding it.
             node.create_subscription(
-                TYPES[port.type], topic, partial(self._on_message, node.resolve_topic_name(topic), port), port.qos
+                TYPES[port.type],
+                topic,
+                partial(self._on_bytes, node.resolve_topic_name(topic), port),
+                port.qos,
+                raw=True,
             )
             for topic, port in wire.commands.items()
         ]
@@ -67,6 +76,10 @@ class CommandListener:
         with self._lock:
             self.scheduler.hold(joints, positions)
 
+    def admit(self, topic: str) -> None:
+        """Call it as each command comes. It raises for those that come too fast."""
+        self._rates[topic].admit(time.monotonic())
+
     def submit(self, topic: str, port: CommandPort, message: Any) -> Span | None:
         """None if it is refused."""
         clock = self._keeper.clock
@@ -87,12 +100,26 @@ class CommandListener:
 
     def refuse(self, topic: str, error: InputError) -> None:
         """The log is throttled by cause, so that a stream of one mistake does not hide another."""
-        self.refused, self.refusal = self.refused + 1, f"Refused a command on {topic}. {error}"
+        self.refused, self.refusal = self.refused + 1, brief(f"Refused a command on {topic}. {error}")
         now_s, cause = time.monotonic(), re.sub(r"\d+", "", self.refusal)
         self._logged_s = {cause: at_s for cause, at_s in self._logged_s.items() if now_s - at_s < THROTTLE_S}
         if cause not in self._logged_s and len(self._logged_s) < MAX_CAUSES:
             self._logged_s[cause] = now_s
             self._node.get_logger().warning(self.refusal)
 
-    def _on_message(self, topic: str, port: CommandPort, message: Any) -> None:
-        self.submit(topic, port, message)
+    def _on_bytes(self, topic: str, port: CommandPort, data: bytes) -> None:
+        try:
+            self.admit(topic)
+            message = _decoded(data, port.type)
+        except InputError as error:
+            self.refuse(topic, error)
+        else:
+            self.submit(topic, port, message)
+
+
+def _decoded(data: bytes, kind: str) -> Any:
+    check_size(data)
+    try:
+        return deserialize_message(data, TYPES[kind])
+    except (RuntimeError, UnicodeError) as error:
+        raise InputError(f"Its bytes are no {kind}. Build the sender with the node's message definitions.") from error

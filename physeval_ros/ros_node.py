@@ -15,7 +15,7 @@ from rclpy.task import Future
 
 from physeval_model.bundled import SHARE
 from physeval_model.errors import InputError
-from physeval_ros.guard import see_whole_graph
+from physeval_ros.discovery import see_whole_graph
 
 NODE_NAME = "sim_robot"
 POLL_S = 0.1
@@ -39,6 +39,18 @@ def ros_node(ros_args: Sequence[str] = (), name: str = NODE_NAME) -> Iterator[No
     finally:
         node.destroy_node()
         context.try_shutdown()
+
+
+@contextmanager
+def spinning(node: Node) -> Iterator[Callable[[], None]]:
+    """For a caller that runs the node's callbacks itself. Each call of what it gives runs one, or waits a moment."""
+    executor = SingleThreadedExecutor(context=node.context)
+    executor.add_node(node)
+    try:
+        yield lambda: executor.spin_once(POLL_S / 2)
+    finally:
+        executor.remove_node(node)
+        executor.shutdown()
 
 
 def _make_room_for_images() -> None:

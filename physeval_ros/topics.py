@@ -39,7 +39,7 @@ class Stream(NamedTuple):
 
 
 def camera_info_topic(camera: str) -> str:
-    return f"camera/{camera}/{COLOUR}/camera_info"
+    return wire_topics.info_beside(Stream(camera, COLOUR).topic)
 
 
 def optical_frame(camera: str) -> str:

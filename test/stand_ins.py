@@ -25,7 +25,8 @@ def driver(name, states, commands):
 
 def guarded():
     """The guard alone, which starts much sooner than the whole node."""
-    from physeval_ros.guard import Guard, LiveDriver, see_whole_graph
+    from physeval_ros.discovery import see_whole_graph
+    from physeval_ros.guard import Guard, LiveDriver
 
     see_whole_graph()
     rclpy.init()

@@ -13,11 +13,13 @@ import numpy as np
 from jaxtyping import Float
 
 from physeval_model.errors import InputError
-from physeval_model.robot.command import Command
+from physeval_model.robot.command import MAX_POINTS, Command
 from physeval_model.robot.robot import Robot
 from physeval_model.world import Chunk
 
 MAX_QUEUED_S = 600.0
+MAX_QUEUED_POINTS = 2 * MAX_POINTS
+"""Of one joint. Points may be a nanosecond apart, so the queue's time alone does not bound its size."""
 MAX_LAG_S = 30.0
 MAX_PAUSE_S = 1.0
 """How much of a pause between commands a world that lags still plays: enough for a gripper to close."""
@@ -37,6 +39,11 @@ class _Track:
     last_was_chunk: bool = False
     pace: float = 1.0
     """The running mean of the time between commands over their length. Well under 1, they are meant to overlap."""
+
+    def kept(self, step: int, begin: float) -> slice:
+        """The knots that shape it from `step` until a new command begins."""
+        first, stop = np.searchsorted(self.times, (step, begin)).tolist()
+        return slice(max(first - 1, 0), stop)
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,17 +101,16 @@ class Scheduler:
             in_burst = command.is_chunk and max(gaps) < BURST_STEPS and all(t.last_was_chunk for t in tracks)
             in_turn = min(paces) >= MIN_PACE and end - arrival <= JITTER_STEPS
             begin = max(math.floor(arrival), end if in_burst or in_turn else 0)
-        self._check_room(arrival, begin + times[-1])
+        kept = [track.kept(self.steps, begin) for track in tracks]
+        self._check_room(arrival, begin + times[-1], max(part.stop - part.start for part in kept) + len(times))
 
         positions = np.clip(command.positions, robot.lower[joints], robot.upper[joints])
         # Rounded, so that rows a camera period apart land on whole steps.
         due = np.round(begin + times, 9)
-        for joint, track, targets, pace in zip(joints, tracks, positions.T, paces, strict=True):
-            first = max(int(np.searchsorted(track.times, self.steps)) - 1, 0)
-            kept = slice(first, np.searchsorted(track.times, begin))
+        for joint, track, part, targets, pace in zip(joints, tracks, kept, positions.T, paces, strict=True):
             self._tracks[joint] = _Track(
-                np.concatenate([track.times[kept], [begin], due]),
-                np.concatenate([track.targets[kept], [np.interp(begin, track.times, track.targets)], targets]),
+                np.concatenate([track.times[part], [begin], due]),
+                np.concatenate([track.targets[part], [np.interp(begin, track.times, track.targets)], targets]),
                 now_s,
                 times[-1],
                 command.is_chunk,
@@ -145,7 +151,7 @@ class Scheduler:
         latest = end + np.clip(seen, 0, MAX_PAUSE_S / period_s)
         return float(round(max(earliest, min(self._sender_time + (now_s - self._sender_s) / period_s, latest)), 9))
 
-    def _check_room(self, arrival: float, end: float) -> None:
+    def _check_room(self, arrival: float, end: float, points: int) -> None:
         if (arrival - self.steps) * self._robot.period_s > MAX_LAG_S:
             raise InputError(f"The world is more than {MAX_LAG_S:g} s behind the commands, and must catch up first.")
         if (queued_s := (end - self.steps) * self._robot.period_s) > MAX_QUEUED_S:
@@ -153,6 +159,8 @@ class Scheduler:
                 f"It would end {queued_s:.0f} s from now, going by its stamp and length; "
                 f"the limit is {MAX_QUEUED_S:g} s."
             )
+        if points > MAX_QUEUED_POINTS:
+            raise InputError(f"With it, {points} points would be queued for a joint; the limit is {MAX_QUEUED_POINTS}.")
 
     @staticmethod
     def _end(tracks: Sequence[_Track]) -> float:

@@ -20,7 +20,8 @@ bool success
 float64 score
 string reason
 
-# False when the policy ran on the wall clock and the world did not keep up. Do not count such an episode.
+# False when the world did not keep up with the policy, or an error or the guard broke the episode off.
+# Do not count such an episode.
 bool valid
 string invalid_reason
 # Seconds of the policy's commands for which the world had no time.
@@ -28,7 +29,7 @@ float64 compressed_s
 # The share of its commands that the policy sent with only a stale frame to go by.
 float64 stale_share
 
-# Empty when the node does not record.
+# Its bag, which is closed by now. Empty when the node does not record.
 string bag
 # Why the bag is incomplete. Empty when it is whole.
 string bag_problem

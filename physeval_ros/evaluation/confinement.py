@@ -9,9 +9,8 @@ import psutil
 from physeval_model.errors import InputError
 from physeval_model.evaluation.study.commands import CONFINING
 from physeval_model.evaluation.study.shell import Shell
+from physeval_ros.discovery import PEERS
 from physeval_ros.process import WAYS_OUT
-
-PEERS = "ROS_STATIC_PEERS", "ROS_DISCOVERY_SERVER"
 
 
 def confined(environment: Mapping[str, str]) -> dict[str, str]:

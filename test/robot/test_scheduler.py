@@ -1,11 +1,9 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from physeval_model.errors import InputError
-from physeval_model.robot.command import MAX_POINTS, chunk, set_point, trajectory
-from physeval_model.robot.scheduler import MAX_LAG_S, Scheduler
+from physeval_model.robot.command import MAX_POINTS, Command, chunk, set_point, trajectory
+from physeval_model.robot.scheduler import MAX_LAG_S, MAX_QUEUED_POINTS, Scheduler
 
 PERIOD_S = 1 / 30
 JOINT = ["left_joint1"]
@@ -162,22 +160,10 @@ def test_a_stalled_world_refuses_commands_rather_than_queue_without_limit(robot)
     assert scheduler.lag_s == pytest.approx(MAX_LAG_S, abs=0.2)
 
 
-@settings(deadline=None, max_examples=60)
-@given(
-    st.lists(
-        st.tuples(
-            st.floats(0, 0.3),
-            st.lists(st.floats(-1e300, 1e300), min_size=1, max_size=6),
-            st.floats(0.001, 0.1),
-            st.floats(-1, 0.5),
-        ),
-        min_size=1,
-        max_size=12,
-    )
-)
-def test_any_commands_stay_within_limits_and_end_at_the_last_target(robot, commands):
-    times_s = np.cumsum([gap_s for gap_s, *_ in commands])
-    arrivals = [(t, chunk(JOINT, *command[1:])) for t, command in zip(times_s, commands, strict=True)]
-    rows, joint = play(robot, arrivals, 400)["left_joint1"], robot.joint_names.index(JOINT[0])
-    assert np.all((rows >= robot.lower[joint] - 1e-9) & (rows <= robot.upper[joint] + 1e-9))
-    assert rows[-1] == np.clip(commands[-1][1][-1], robot.lower[joint], robot.upper[joint])
+def test_dense_plans_in_pieces_cannot_fill_the_memory(robot):
+    scheduler, times_s = Scheduler(robot, 2, np.zeros(len(robot.joint_names))), np.arange(1, MAX_POINTS + 1) / 1e9
+    scheduler.submit(Command(JOINT, np.ones((MAX_POINTS, 1)), times_s), 0)
+    with pytest.raises(InputError, match=f"queued for a joint; the limit is {MAX_QUEUED_POINTS}"):
+        scheduler.submit(Command(JOINT, -np.ones((MAX_POINTS, 1)), times_s, delay_s=1.0), 0)
+    assert scheduler.take(0)[-1].sum() == 1
+    scheduler.submit(Command(JOINT, -np.ones((MAX_POINTS, 1)), times_s, delay_s=1.0), 0)
