@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from attempts import SEEDS, ending
 from physeval_model.errors import InputError
 from physeval_model.evaluation.judge import judge
 from physeval_model.recordings.start import read_start
@@ -12,7 +13,6 @@ from physeval_model.tasks.colours import colour_mask
 from physeval_model.twin.demonstrator import attempt
 from physeval_model.twin.layout import read_layout
 from physeval_model.twin.simulation import Moments
-from physeval_model.twin.starts import random_start
 from physeval_model.twin.world import TwinObservation, TwinWorld
 from physeval_model.world import View
 
@@ -50,13 +50,10 @@ def demonstrated(robot, task):
 
 @pytest.mark.parametrize("task", TASK_NAMES)
 def test_it_agrees_with_the_twin_on_clean_and_on_noisy_frames(robot, task):
-    world, outcomes = TwinWorld(robot), []
-    for seed in range(10):
-        rng = np.random.default_rng(seed)
-        start = random_start(robot, task, rng)
-        world.reset([start], [0])
-        last = world.step([attempt(robot, start, task, rng)])[0][-1]
-        (truth,), views = world.truth(), last.views(size=SIZE)
+    outcomes, rng = [], np.random.default_rng(0)
+    for seed in SEEDS:
+        last, truth = ending(robot, task, seed)
+        views = last.views(size=SIZE)
         noisy = {name: View(rgb, depth + rng.normal(0, 0.001, depth.shape)) for name, (rgb, depth) in views.items()}
         if abs(truth.margin_m) > 0.003:
             outcomes.append(truth.success)

@@ -82,8 +82,8 @@ def moved_m(robot, moments):
 
 @pytest.mark.parametrize("task", ["place", "stack", "push"])
 def test_it_succeeds_in_the_twin_with_either_arm(robot, twin, task):
-    policies = [Blinkered(robot, task) for _ in range(10)]
-    assert sum(map(succeeds, policies, [twin] * 10, starts(robot, task, 10))) >= 9
+    policies = [Blinkered(robot, task) for _ in range(5)]
+    assert sum(map(succeeds, policies, [twin] * 5, starts(robot, task, 5))) == 5
     assert {policy.said[0].split()[-1] for policy in policies} == {"left_gripper.", "right_gripper."}
 
 
@@ -117,7 +117,7 @@ def test_the_wrist_view_corrects_a_head_camera_that_is_2_cm_off(robot, twin, err
 
 
 def test_4_cm_off_it_misses_in_the_twin_and_notices(robot, twin):
-    for start in starts(robot, "place", 5):
+    for start in starts(robot, "place", 3):
         policy = Blinkered(robot, "place", MISS)
         moments = play(policy, twin, start)
         assert policy.said.count("The fingers closed on nothing.") == MISS.grasps

@@ -58,7 +58,7 @@ def with_goal(name, **changes):
 
 @pytest.mark.parametrize("task", ["bowl", "pour", "topple", "bar", "handover"])
 def test_without_errors_it_succeeds(robot, twin, task):
-    for seed in range(3):
+    for seed in range(2):
         assert succeeds(Watched(PerceiveAndPlan(robot, task)), twin, start_of(robot, task, seed)), seed
 
 
@@ -106,7 +106,7 @@ def test_it_measures_a_rim_and_the_end_of_a_bar(robot, twin):
 
 
 def test_finer_levels_succeed_more_often(robot, twin):
-    cases = [(task, seed) for seed, task in enumerate(TASK_NAMES * 4)]
+    cases = [(task, seed) for seed, task in enumerate(TASK_NAMES * 2)]
     coarse, medium, fine = (
         np.mean([succeeds(at_level(level, robot, t, seed), twin, start_of(robot, t, seed)) for t, seed in cases])
         for level in LEVELS

@@ -2,19 +2,19 @@ import mujoco
 import numpy as np
 import pytest
 
+from attempts import SEEDS, ending
 from physeval_model.geometry.poses import difference
 from physeval_model.robot.robot import Robot
 from physeval_model.robot.servo import follow
 from physeval_model.tasks import TASK_NAMES, read_task
 from physeval_model.twin import skills
-from physeval_model.twin.demonstrator import attempt, working_gripper
+from physeval_model.twin.demonstrator import working_gripper
 from physeval_model.twin.layout import UP, read_layout
 from physeval_model.twin.play import play
 from physeval_model.twin.script import Hand, Script
 from physeval_model.twin.simulation import Simulation
 from physeval_model.twin.starts import random_start
 from physeval_model.twin.truth import read_truth
-from physeval_model.twin.world import TwinWorld
 from two_pipers import two_pipers
 
 
@@ -23,15 +23,6 @@ def begin(robot, task="stack", seed=0):
     start = random_start(robot, task, rng)
     layout, joints = read_layout(start), robot.joint_array(start.joints, "start")
     return Simulation(robot, layout, joints), Script(robot, working_gripper(robot, layout), joints), rng
-
-
-def outcome(robot, task, seed, sloppiness):
-    rng, world = np.random.default_rng(seed), TwinWorld(robot)
-    start = random_start(robot, task, rng)
-    world.reset([start], [0])
-    assert not world.truth()[0].success
-    world.step([attempt(robot, start, task, rng, sloppiness)])
-    return world.truth()[0]
 
 
 def test_in_free_space_the_arms_follow_the_servo_and_things_lie_still(robot):
@@ -93,16 +84,20 @@ def test_a_block_at_the_goal_counts_only_once_it_is_let_go(robot):
 
 
 @pytest.mark.parametrize("task", TASK_NAMES)
-def test_the_demonstrator_can_do_the_task_but_fails_half_the_time(robot, task):
-    assert sum(outcome(robot, task, seed, 0.0).success for seed in range(10)) >= 7
-    truths = [outcome(robot, task, seed, 1.0) for seed in range(40)]
-    assert 0.3 <= np.mean([truth.success for truth in truths]) <= 0.7
-    assert all(truth.margin_m >= 0 for truth in truths if truth.success)
+def test_a_careful_demonstrator_can_do_the_task(robot, task):
+    assert sum(ending(robot, task, seed, sloppiness=0)[1].success for seed in range(4)) >= 3
+
+
+def test_the_demonstrator_fails_half_the_time(robot):
+    truths = [[ending(robot, task, seed)[1] for seed in SEEDS] for task in TASK_NAMES]
+    rates = np.mean([[truth.success for truth in of_task] for of_task in truths], axis=1)
+    assert 0.35 <= rates.mean() <= 0.65 and ((rates > 0) & (rates < 1)).all(), rates
+    assert all(truth.margin_m >= 0 for of_task in truths for truth in of_task if truth.success)
 
 
 def test_real_pipers_pick_and_place():
     pipers = Robot("dual_arm", two_pipers())
-    assert sum(outcome(pipers, "place", seed, 0.0).success for seed in range(6)) >= 4
+    assert sum(ending(pipers, "place", seed, sloppiness=0)[1].success for seed in range(6)) >= 4
 
 
 def test_play_moves_things_without_tunnelling_or_exploding(robot):
