@@ -4,7 +4,7 @@ rosbag2_bagfile_information:
   custom_data:
     profile: dual_arm
     seed: '7'
-    start: /tmp/s4/bags/released/config/starts/stack
+    start: /home/user/physeval_1/config/starts/stack
     world: twin
   duration:
     nanoseconds: 240704693
