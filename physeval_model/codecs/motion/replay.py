@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Bool, Float, Int
 from scipy.ndimage import maximum_filter1d, median_filter
-from scipy.signal import savgol_filter
 
 from physeval_model.codecs.motion.patches import LEVER_M
 from physeval_model.codecs.tracks import check_joints, follow_tracks
@@ -67,6 +66,8 @@ def read_replay(scene: Scene, path: Path) -> Replay | None:
 
 def _denoised(robot: Robot, joints: np.ndarray, servo: np.ndarray) -> Float[np.ndarray, "moment joint"]:
     """Only what the servo does not explain is smoothed, so that no corner is cut. An opening at rest is constant."""
+    from scipy.signal import savgol_filter  # Slow to import, and only training needs it.
+
     smooth = servo + savgol_filter(joints - servo, SMOOTHING_STEPS, 2, axis=0)
     for gripper in robot.grippers:
         opening = median_filter(joints[:, gripper.joint], 3, mode="nearest")
