@@ -37,6 +37,6 @@ def contenders(model: Model, call: tuple[Any, ...]) -> tuple[Callable[[], Any], 
     timestep, text = torch.full((batch,), 1000.0), torch.randn(batch, 1, stock.config.text_dim)
     # Both on one thread, if that is how the world runs so few tokens: it is the quicker way for both.
     threads = one_torch_thread(batch * tokens <= FEW_TOKENS)
-    ours = threads(torch.no_grad()(lambda: model.network(*call)))
-    theirs = threads(torch.no_grad()(lambda: stock(latent, timestep, text)))
+    ours = threads(torch.inference_mode()(lambda: model.network(*call)))
+    theirs = threads(torch.inference_mode()(lambda: stock(latent, timestep, text)))
     return ours, {"network": (f"eager diffusers WanTransformer3DModel, {blocks} blocks", theirs)}

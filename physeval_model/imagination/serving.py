@@ -36,6 +36,8 @@ class Server:
         """Whether the next prediction will wait for the compiler."""
         model.codec.to(self.device, self._fast)
         network.to(self.device)
+        if self.device.type == "cpu" and not self.large:
+            network.lay_out_for_few_tokens()
         # All blocks share one compiled function, which takes far less time to make than the whole network's.
         network.run_serving_block = torch.compile(run_block, dynamic=False) if self._fast else run_block
         self._denoise: Sampler = partial(denoise, network, steps=self.steps)
@@ -47,7 +49,12 @@ class Server:
         if self._fast and shapes not in self._graphs:
             self._graphs[shapes] = _recorded(self._denoise, tokens, noise)
         self.cold = False
-        return self._graphs.get(shapes, self._denoise)(tokens, noise).cpu()
+        if self._fast:
+            return self._graphs[shapes](tokens, noise).cpu()
+        with torch.inference_mode():
+            latent = self._denoise(tokens, noise)
+        # A copy is an ordinary tensor, which may be changed in place or trained on.
+        return latent.to("cpu", copy=True)
 
 
 def chosen_device(name: str | None, large: bool) -> torch.device:

@@ -1,6 +1,6 @@
 """Wan's attention, on tokens at any positions."""
 
-import warnings
+import math
 
 import torch
 from jaxtyping import Float, Int
@@ -9,9 +9,6 @@ from torch.nn import functional
 
 EPS = 1e-6
 LONGEST_WAVE = 10000.0
-
-# Under mixed precision the norms have float32 weights and bfloat16 inputs, which is as it should be.
-warnings.filterwarnings("ignore", "Mismatch dtype between input and weight")
 
 
 def frequencies(count: int) -> Float[Tensor, " count"]:
@@ -37,13 +34,29 @@ class Rotary(nn.Module):
         return torch.stack([angles.cos(), angles.sin()], dim=-1)
 
 
+class UnitLength(nn.Module):
+    """Wan's RMS norm over the root of the width, which the logits get back. On a CPU it takes half the time."""
+
+    least: Tensor
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.ones(width))
+        self.register_buffer("least", torch.tensor(math.sqrt(width * EPS)), persistent=False)
+
+    def forward(self, x: Float[Tensor, "*n width"]) -> Float[Tensor, "*n width"]:
+        x = x.float()
+        return x / torch.hypot(torch.linalg.vector_norm(x, dim=-1, keepdim=True), self.least) * self.weight
+
+
 class Attention(nn.Module):
     def __init__(self, width: int, heads: int) -> None:
         super().__init__()
         self.heads = heads
         self.to_q, self.to_k, self.to_v = (nn.Linear(width, width) for _ in range(3))
         self.to_out = nn.ModuleDict({"0": nn.Linear(width, width)})
-        self.norm_q, self.norm_k = nn.RMSNorm(width, EPS), nn.RMSNorm(width, EPS)
+        self.norm_q, self.norm_k = UnitLength(width), UnitLength(width)
+        self._logit_scale = width / math.sqrt(width // heads)
 
     def forward(
         self,
@@ -54,13 +67,14 @@ class Attention(nn.Module):
     ) -> Float[Tensor, "batch token width"]:
         query = self._by_head(self.norm_q(self.to_q(x)), turns)
         key = self._by_head(self.norm_k(self.to_k(keys)), turns)
-        read = functional.scaled_dot_product_attention(query, key, self._by_head(self.to_v(keys)), key_bias)
+        value = self._by_head(self.to_v(keys))
+        read = functional.scaled_dot_product_attention(query, key, value, key_bias, scale=self._logit_scale)
         return self.to_out["0"](read.transpose(1, 2).flatten(2))
 
     def _by_head(self, x: Tensor, turns: Tensor | None = None) -> Float[Tensor, "batch head token channel"]:
         batch, tokens, _ = x.shape
         if turns is not None:
-            x = _turned(x.float().view(batch, tokens, self.heads, -1, 2), turns)
+            x = _turned(x.view(batch, tokens, self.heads, -1, 2), turns)
         return x.view(batch, tokens, self.heads, -1).transpose(1, 2)
 
 

@@ -29,7 +29,7 @@ class Block(nn.Module):
 
 
 def modulated(x: Float[Tensor, "*n width"], shift: Tensor, scale: Tensor) -> Float[Tensor, "*n width"]:
-    return torch.addcmul(shift, torch.layer_norm(x, x.shape[-1:], eps=EPS), 1 + scale)
+    return torch.addcmul(shift, torch.layer_norm(x, x.shape[-1:], eps=EPS), scale)
 
 
 def run_block(

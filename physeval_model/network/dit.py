@@ -103,6 +103,12 @@ class HybridDiT(nn.Module):
         }
         return {name: torch.bfloat16 if name in narrow else torch.float32 for name in self.state_dict()}
 
+    def lay_out_for_few_tokens(self) -> None:
+        """No value changes. A CPU multiplies a few rows a quarter faster by a matrix that is held column by column."""
+        for layer in self.modules():
+            if isinstance(layer, nn.Linear):
+                layer.weight.data = layer.weight.data.mT.contiguous().mT
+
     def estimate(self, latent: Tensor, noise_level: Tensor, tokens: Tokens) -> Float[Tensor, "batch token latent"]:
         """The clean latent, in one step."""
         given = self(latent, noise_level, tokens)
@@ -146,7 +152,7 @@ class HybridDiT(nn.Module):
 
         shift, scale = (trunk.scale_shift_table + time[:, :, None]).unbind(dim=2)
         with torch.autocast(x.device.type, enabled=False):
-            x = modulated(x[:, known:], shift, scale)
+            x = modulated(x[:, known:], shift, 1 + scale)
             return nn.functional.linear(x, trunk.proj_out.weight.float(), trunk.proj_out.bias.float())
 
     def _keys(self, tokens: Tokens) -> tuple[Float[Tensor, "batch frame key width"] | None, Tensor | None]:

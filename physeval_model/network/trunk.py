@@ -22,10 +22,13 @@ class Conditions(nn.Module):
     """The embeddings of the noise level and of the text."""
 
     rates: Tensor
+    neutral: Tensor
 
     def __init__(self, width: int, freq_dim: int, text_dim: int) -> None:
         super().__init__()
         self.register_buffer("rates", frequencies(freq_dim // 2), persistent=False)
+        # Wan multiplies by 1 + scale. The 1 is added here, once for all blocks.
+        self.register_buffer("neutral", torch.tensor([[0.0], [1], [0], [0], [1], [0]]), persistent=False)
         self.time_embedder = _two_layers(freq_dim, width, nn.SiLU())
         self.time_proj = nn.Linear(width, 6 * width)
         self.text_embedder = _two_layers(text_dim, width, nn.GELU("tanh"))
@@ -38,7 +41,7 @@ class Conditions(nn.Module):
         angles = TIMESTEPS * noise_level[..., None] * self.rates
         waves = torch.cat([angles.cos(), angles.sin()], dim=-1)
         time = self.time_embedder(functional.pad(waves, (0, 1)) if self._odd else waves)
-        return time, self.time_proj(functional.silu(time)).unflatten(-1, (6, -1)).float()
+        return time, self.time_proj(functional.silu(time)).unflatten(-1, (6, -1)) + self.neutral
 
 
 class Trunk(nn.Module):
