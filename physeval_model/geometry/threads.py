@@ -3,11 +3,12 @@
 import os
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import numba
 
+from physeval_model.geometry.kernel_cache import KernelCache
 from physeval_model.processes import usable_cores
 
 Job = TypeVar("Job")
@@ -16,10 +17,18 @@ Result = TypeVar("Result")
 # Every fast-math flag but those that assume there is no inf or NaN.
 _FAST_MATH = {"nsz", "arcp", "contract", "afn", "reassoc"}
 _OPTIONS: dict[str, Any] = {"fastmath": _FAST_MATH, "error_model": "numpy"}
-kernel = numba.njit(cache=True, nogil=True, **_OPTIONS)
 # These cannot allocate. In return they count no references, which threads would contend for in inner loops.
 _BARE: dict[str, Any] = {**_OPTIONS, "_nrt": False}
-bare_kernel = numba.njit(cache=True, nogil=True, **_BARE)
+
+
+def _cached(options: dict[str, Any], function: Callable[..., Any]) -> Any:
+    compiled = numba.njit(nogil=True, **options)(function)
+    if not numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+        compiled._cache = KernelCache(compiled)
+    return compiled
+
+
+kernel, bare_kernel = partial(_cached, _OPTIONS), partial(_cached, _BARE)
 inlined = numba.njit(forceinline=True, **_BARE)
 
 
