@@ -1,86 +1,120 @@
-"""Timing the node as a policy meets it: from another process, over DDS, with the arms moving."""
+"""Timing the node as a policy meets it: from another process, over DDS, with the arms moving and a bag recording."""
 
+import gc
+import statistics
+import subprocess
+import sys
+import tempfile
 import time
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
+import psutil
 
 from physeval_model.robot.profile import read_profile
+from physeval_ros.bench_client import Exercise, dropped_frames
 from physeval_ros.client import RobotClient
 from physeval_ros.options import OWN_CLIENT, Options
 from physeval_ros.process import SimProcess, private_domain
 from physeval_ros.topics import COLOUR, VIEWS
 
-SWAY_RAD, SWAY_S = 0.1, 3.0
-WARM_UP_FRAMES = 30
-NUDGES, NUDGE_RAD = 20, 0.02
+HELP_RUNS = 5
 
 
 @dataclass(frozen=True)
 class RosTimings:
+    help_s: float
     first_image_s: float
+    first_image_cpu_s: float
+    memory_gb: float
+    """The most that the node held."""
+    frames: int
     frames_per_s: float
     """Whole frames, with every camera, whose images differ from the frame's before."""
     longest_gap_ms: float
+    dropped: int
+    """Frames that the client or the bag has, and the other lacks in whole or in part."""
+    frame_cpu_ms: float
+    """Of all the node's threads."""
+    commands: int
     latency_median_ms: float
     """From sending a command to holding a whole frame in which the joint has moved."""
+    latency_p99_ms: float
     latency_worst_ms: float
 
     def __str__(self) -> str:
         return (
-            f"First image after {self.first_image_s:.1f} s.\n"
-            f"{self.frames_per_s:.1f} new frames/s, at most {self.longest_gap_ms:.0f} ms apart.\n"
-            f"Command to image: median {self.latency_median_ms:.0f} ms, worst {self.latency_worst_ms:.0f} ms."
+            f"`physeval --help` takes {self.help_s:.2f} s.\n"
+            f"First image after {self.first_image_s:.1f} s, and {self.first_image_cpu_s:.1f} s of CPU time. "
+            f"The node held at most {self.memory_gb:.2f} GB.\n"
+            f"{self.frames_per_s:.1f} new frames/s, at most {self.longest_gap_ms:.0f} ms apart, each for "
+            f"{self.frame_cpu_ms:.0f} ms of CPU time. {self.dropped} of {self.frames} were dropped.\n"
+            f"Command to image, of {self.commands}: median {self.latency_median_ms:.0f} ms, "
+            f"99th percentile {self.latency_p99_ms:.0f} ms, worst {self.latency_worst_ms:.0f} ms."
         )
 
 
 def measure(options: Options, seconds: float, depth: bool) -> RosTimings:
+    """With no start, the twin photographs one for the robot. With no folder to record into, the bags are deleted."""
+    with tempfile.TemporaryDirectory(prefix="physeval-bench-") as scratch, private_domain():
+        start = options.start or _photographed_start(options, Path(scratch, "start"))
+        options = replace(options, start=start, record=options.record or scratch, **OWN_CLIENT)
+        # A collection in this process would count as the node's delay.
+        gc.freeze()
+        # The first run fills the caches: the disk's, Python's and Numba's.
+        _run(replace(options, record=scratch), 0, depth, 0)
+        return _run(options, seconds, depth, statistics.median(_help_s() for _ in range(HELP_RUNS)))
+
+
+def _run(options: Options, seconds: float, depth: bool, help_s: float) -> RosTimings:
     profile = read_profile(options.profile)
-    began_s, period_s = time.monotonic(), 1 / profile.rate_hz
+    began_s = time.monotonic()
     with (
-        private_domain(),
-        SimProcess(replace(options, **OWN_CLIENT)) as sim,
+        SimProcess(options) as sim,
         RobotClient(list(profile.cameras), VIEWS if depth else (COLOUR,), sim.check) as client,
     ):
-        first = client.next_frame()
-        arms = {name: position for name, position in first.joints.items() if name not in profile.grippers}
-        # Twice as long as needed: a chunk plays in the world's time, which the warm-up uses too.
-        times_s = np.arange(0, min(2 * seconds + 10, 500), period_s)[:, None]
-        client.send_chunk(list(arms), [*arms.values()] + SWAY_RAD * np.sin(2 * np.pi * times_s / SWAY_S), period_s)
-        arrivals_s = _new_frames(client, seconds)
-        latencies_s = _latencies(client, arms, period_s)
+        first, node = client.next_frame(), psutil.Process(sim.process.pid)
+        first_cpu_s, exercise = _cpu_s(node), Exercise(client, profile, first, seconds)
+        before_s = _cpu_s(node)
+        exercise.run()
+        cpu_s, memory_gb = _cpu_s(node) - before_s, _peak_gb(node)
+        bag = Path(client.reset().ended.bag)
+    arrivals_s, latencies_ms = exercise.new_arrivals_s, 1000 * np.array(exercise.latencies_s)
     return RosTimings(
+        help_s,
         first.arrival_s - began_s,
+        first_cpu_s,
+        memory_gb,
+        len(exercise.stamps_ns),
         (len(arrivals_s) - 1) / (arrivals_s[-1] - arrivals_s[0]),
         1000 * float(np.diff(arrivals_s).max()),
-        1000 * float(np.median(latencies_s)),
-        1000 * max(latencies_s),
+        dropped_frames(exercise.stamps_ns, bag),
+        1000 * cpu_s / len(exercise.stamps_ns),
+        len(latencies_ms),
+        *np.percentile(latencies_ms, [50, 99, 100]).tolist(),
     )
 
 
-def _new_frames(client: RobotClient, seconds: float) -> list[float]:
-    for _ in range(WARM_UP_FRAMES):
-        last = client.latest_frame()
-    arrivals_s = [last.arrival_s]
-    while last.arrival_s < arrivals_s[0] + seconds:
-        frame = client.next_frame()
-        if any(frame.images[stream].data != image.data for stream, image in last.images.items()):
-            arrivals_s.append(frame.arrival_s)
-        last = frame
-    return arrivals_s
+def _photographed_start(options: Options, folder: Path) -> str:
+    from physeval_model.recordings.start import write_start
+    from physeval_model.robot.robot import Robot
+    from physeval_model.twin.starts import make_start
+
+    write_start(make_start(Robot(options.profile, options.robot_description or None), Options.start, 0), folder)
+    return str(folder)
 
 
-def _latencies(client: RobotClient, arms: dict[str, float], period_s: float) -> list[float]:
-    """One joint is told to turn back, at random moments of the stride, and is watched until it does."""
-    client.reset()
-    name, latencies_s = next(iter(arms)), []
-    for nudge, pause_s in enumerate(np.random.default_rng(0).uniform(2, 6, NUDGES) * period_s):
-        time.sleep(pause_s)
-        direction, sent_s = (-1) ** nudge, time.monotonic()
-        client.send_chunk([name], [arms[name] + direction * NUDGE_RAD], period_s)
-        while True:
-            frame = client.next_frame()
-            if frame.arrival_s > sent_s and direction * frame.state.velocity[frame.state.name.index(name)] > 0.05:
-                break
-        latencies_s.append(frame.arrival_s - sent_s)
-    return latencies_s
+def _help_s() -> float:
+    began_s = time.monotonic()
+    subprocess.run([sys.executable, "-m", "physeval_model", "--help"], stdout=subprocess.DEVNULL, check=True)
+    return time.monotonic() - began_s
+
+
+def _cpu_s(process: psutil.Process) -> float:
+    return sum(process.cpu_times()[:2])
+
+
+def _peak_gb(process: psutil.Process) -> float:
+    """psutil knows no peak on Linux."""
+    return int(Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2].split()[0]) * 1024 / 1e9

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from physeval_model.cli.extras import require
 from physeval_model.errors import InputError
 from physeval_ros.options import DESCRIPTIONS, Options
 
@@ -70,17 +71,21 @@ def sim(
 
 def bench_ros(
     profile: Profile = Options.profile,
+    urdf: Annotated[str, typer.Option(help="A URDF file to use in place of the profile's.")] = "",
     model: Model = Options.model,
-    start: Start = Options.start,
-    record: Record = Options.record,
+    start: Annotated[str, typer.Option(help="A start. [default: place; with --urdf, as the twin photographs it]")] = "",
+    record: Annotated[str, typer.Option(help="A folder that keeps the bags. [default: they are deleted]")] = "",
     world: World = Options.world,
-    seconds: Annotated[float, typer.Option(help="How long to count frames.", min=1, max=300)] = 10,
+    seconds: Annotated[float, typer.Option(help="How long to count frames.", min=1, max=300)] = 30,
     depth: Annotated[bool, typer.Option(help="Subscribe to depth as well as colour.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """Time the node from another process, with the arms moving."""
+    """Time the node from another process, with the arms moving and a bag recording."""
     require_ros()
+    if urdf and not start:
+        require("bench-ros --urdf", "mujoco")
     from physeval_ros.bench import measure
 
-    result = measure(Options(profile, model, start, record, world), seconds, depth)
+    options = Options(profile, model, start or ("" if urdf else Options.start), record, world, robot_description=urdf)
+    result = measure(options, seconds, depth)
     print(json.dumps(vars(result)) if as_json else result)

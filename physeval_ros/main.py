@@ -14,6 +14,7 @@ from std_msgs.msg import String
 from physeval_model.errors import InputError
 from physeval_ros.description import DescriptionListener
 from physeval_ros.guard import Guard
+from physeval_ros.loading import quick_loading, warmed_up
 from physeval_ros.options import DESCRIPTIONS, Options
 from physeval_ros.ros_node import ros_node
 from physeval_ros.topics import LATCHED_QOS, ROBOT_DESCRIPTION
@@ -21,6 +22,7 @@ from physeval_ros.topics import LATCHED_QOS, ROBOT_DESCRIPTION
 if TYPE_CHECKING:
     from physeval_model.robot.robot import Robot
     from physeval_model.world import World
+    from physeval_ros.episodes import Setup
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
@@ -39,7 +41,10 @@ def serve(defaults: Options, ros_args: Sequence[str]) -> None:
     try:
         with ros_node(ros_args) as node, suppress(KeyboardInterrupt):
             options = _declare(node, defaults)
-            _run(node, Guard(node, options.observers), options)
+            guard = Guard(node, options.observers)
+            with quick_loading():
+                loaded = _load(node, options)
+            _run(node, guard, options, *loaded)
     except (InputError, FloatingPointError) as error:
         raise InputError(" ".join(str(error).split())) from error
 
@@ -57,24 +62,32 @@ def _declare(node: Node, defaults: Options) -> Options:
     return options
 
 
-def _run(node: Node, guard: Guard, options: Options) -> None:
+def _load(node: Node, options: Options) -> tuple["Setup", "Robot", bool, "World"]:
     listener = None if options.robot_description else DescriptionListener(node)
     from physeval_model.robot.wire_profile import WireProfile
-    from physeval_ros.episodes import Episodes, read_setup
-    from physeval_ros.loop import Loop
-    from physeval_ros.tf import state_publisher
-    from physeval_ros.virtual_robot import VirtualRobot
-    from physeval_ros.wire import Wire
+    from physeval_ros.episodes import read_setup
 
     setup = read_setup(options.start, options.task, options.seed)
     robot, from_topic = _load_robot(options, listener)
     if options.wire == "default":
         robot.profile = robot.profile.model_copy(update={"wire": WireProfile()})
-    wire, world = Wire(robot), _load_world(robot, options)
+    return setup, robot, from_topic, _load_world(robot, options)
+
+
+def _run(
+    node: Node, guard: Guard, options: Options, setup: "Setup", robot: "Robot", from_topic: bool, world: "World"
+) -> None:
+    from physeval_ros.episodes import Episodes
+    from physeval_ros.loop import Loop
+    from physeval_ros.tf import state_publisher
+    from physeval_ros.virtual_robot import VirtualRobot
+    from physeval_ros.wire import Wire
+
+    wire = Wire(robot)
     guard.refuse(wire)
     virtual = VirtualRobot(node, robot, wire, options, lambda: guard.check(wire))
     episodes = Episodes(node, robot, world, virtual, options)
-    loop, first = Loop(node, virtual, episodes), episodes.prepare(setup)
+    loop, first = Loop(node, virtual, episodes), warmed_up(world, lambda: episodes.prepare(setup))
     if not from_topic:
         node.create_publisher(String, ROBOT_DESCRIPTION, LATCHED_QOS).publish(String(data=robot.description))
     # A full collection over torch's objects would stall the frames, and the exit.

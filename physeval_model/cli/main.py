@@ -1,5 +1,7 @@
 """The `physeval` command. Commands import what they need when they run, so that `--help` is quick."""
 
+import atexit
+import gc
 import io
 import sys
 from importlib.metadata import entry_points
@@ -9,6 +11,7 @@ import typer
 from physeval_model.cli.ablate import ablate
 from physeval_model.cli.bench import bench
 from physeval_model.cli.bench_wan import bench_wan
+from physeval_model.cli.bench_workflows import bench_workflows
 from physeval_model.cli.calibrate import calibrate
 from physeval_model.cli.capture import capture
 from physeval_model.cli.collect import collect
@@ -48,6 +51,7 @@ def build_app() -> typer.Typer:
     app.command()(doctor)
     app.command()(bench)
     app.command()(bench_wan)
+    app.command()(bench_workflows)
     app.command()(collect)
     app.command()(practice_cell)
     app.command()(depth)
@@ -66,6 +70,8 @@ def build_app() -> typer.Typer:
 
 
 def main() -> None:
+    # Python would otherwise search torch's objects for garbage as it ends, for about a second.
+    atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # Users' names may have letters that the terminal's encoding lacks.
         sys.stdout.reconfigure(errors="backslashreplace")
