@@ -1,5 +1,6 @@
 """`physeval train`."""
 
+import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -46,6 +47,7 @@ def train(
     from physeval_model.training.episodes import recordings_among, training_episodes
     from physeval_model.training.recipe import default_recipe, tuning_recipe
     from physeval_model.training.team import team
+    from physeval_model.training.waiting import Waits
 
     # Before a base of 20 GB is fetched.
     recordings = len(recordings_among(episodes := training_episodes(data)))
@@ -73,12 +75,15 @@ def train(
     }
     given = {name: value for name, value in given.items() if value is not None}
     recipe = replace(recipe, steps=(first, second), seed=seed, **given).for_model(config)
+    waits = Waits()
     try:
-        card = loop.train(config, recipe, data, out, minutes, model, cache).card
+        card = loop.train(config, recipe, data, out, minutes, model, cache, waits).card
     except KeyboardInterrupt:
         team().print("Stopped; the same command goes on.")
         raise Exit(INTERRUPTED) from None
     team().end_training()
+    if waits.total_s:
+        team().print(waits, file=sys.stderr)
     for fit in card.servos if recordings else ():
         team().print(f"Robot '{fit.robot}': {fit}.")
     if recipe.inherited and abs(card.config.rate_hz / config.rate_hz - 1) > 0.05:

@@ -17,6 +17,7 @@ def hold_out(old: Sequence[Entry], new: Sequence[Entry], share: float, seed: int
         wanted = round(share * total)
         if 0 < share < 1:
             wanted = min(max(wanted, 1), total - 1)
+        wanted -= sum(entry.held_out for entry in settled)
         lots = {entry.name: hashlib.sha256(f"{seed} {entry.name}".encode()).digest() for entry in fresh}
         places: dict[str, tuple[float, bytes]] = {}
         for task in {entry.task for entry in fresh}:
@@ -24,4 +25,4 @@ def hold_out(old: Sequence[Entry], new: Sequence[Entry], share: float, seed: int
             # Each task is spread evenly along the queue, and so has its share too.
             places |= {name: ((rank + 0.5) / len(names), lots[name]) for rank, name in enumerate(names)}
         for rank, entry in enumerate(sorted(fresh, key=lambda entry: places[entry.name])):
-            entry.held_out = rank < wanted - sum(other.held_out for other in settled)
+            entry.held_out = rank < wanted

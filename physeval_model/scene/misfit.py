@@ -1,8 +1,9 @@
 """Whether the robot, drawn at a start's joints, lies on the real one."""
 
-import tempfile
+import contextlib
+import os
+import zlib
 from collections.abc import Mapping
-from pathlib import Path
 from typing import NamedTuple
 
 import cv2
@@ -16,9 +17,12 @@ from physeval_model.geometry.overlay import overlay
 from physeval_model.geometry.planes import large_planes, plane_distances
 from physeval_model.robot.robot import Robot
 from physeval_model.scene.sighting import MOST_CALIBRATION_ERROR_M, Sighting, robot_layer
+from physeval_model.user_folder import home
+from physeval_model.whole_files import whole_file
 from physeval_model.world import View
 
 WIDTH = 128
+KEPT_OVERLAYS = 50
 MOST_CALIBRATION_ERROR_RAD = 0.03
 MOST_MISSED = 0.2
 """Of the drawn robot's pixels."""
@@ -85,12 +89,26 @@ def check_fit(robot: Robot, start_name: str, sightings: Mapping[str, Sighting], 
     """Refuse a start in which the drawn robot plainly misses the real one."""
     for name, sighting in sightings.items():
         if (misfit := measure_misfit(robot, sighting, Ts_world_link)).plain:
-            # Not beside the start, which may be bundled, shared or read-only.
-            path = Path(tempfile.mkdtemp(prefix="physeval-misfit-")) / f"{name}.png"
-            cv2.imwrite(str(path), misfit_overlay(robot, sighting, Ts_world_link)[..., ::-1])
+            shown = _kept(misfit_overlay(robot, sighting, Ts_world_link), name)
             raise InputError(
                 f"Start {start_name}: the drawn robot misses the real one in camera '{name}'. {misfit.missed:.0%} of "
-                f"it hangs in empty space, {100 * misfit.distance_m:.0f} cm from anything seen: see the red in the "
-                f"overlay {path}. Check that joints.yaml holds the joints of that moment, in the URDF's units. If it "
+                f"it hangs in empty space, {100 * misfit.distance_m:.0f} cm from anything seen{shown}. "
+                f"Check that joints.yaml holds the joints of that moment, in the URDF's units. If it "
                 f"does, the calibration in {robot.profile_path} is wrong: run `physeval calibrate`."
             )
+
+
+def _kept(picture: np.ndarray, camera: str) -> str:
+    """Words that say where it is. Not beside the start, which may be bundled, shared or read-only."""
+    png = cv2.imencode(".png", picture[..., ::-1])[1].tobytes()
+    path = home() / "overlays" / f"{camera}-{zlib.crc32(png):08x}.png"
+    try:
+        with whole_file(path, shared=True) as partial:
+            partial.write_bytes(png)
+    except OSError:
+        return ""
+    # Another process may be removing the same ones.
+    with contextlib.suppress(OSError):
+        for old in sorted(path.parent.glob("*-????????.png"), key=os.path.getmtime)[:-KEPT_OVERLAYS]:
+            old.unlink()
+    return f": see the red in the overlay {path}"

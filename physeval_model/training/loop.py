@@ -10,7 +10,6 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from physeval_model.codecs.codec import Course
 from physeval_model.errors import InputError
 from physeval_model.imagination.checkpoint import Model
 from physeval_model.imagination.config import ModelConfig
@@ -25,6 +24,7 @@ from physeval_model.training.sample_video import sample_video
 from physeval_model.training.sharding import unsharded
 from physeval_model.training.stop import Stop
 from physeval_model.training.team import in_any_process, team
+from physeval_model.training.waiting import Stopwatch, Waits
 
 SAVE_EVERY_S = 60
 SAVED_BYTES_A_SECOND = 20e6
@@ -40,10 +40,12 @@ def train(
     minutes: float | None = None,
     init: Model | None = None,
     cache: Path | None = None,
+    waits: Waits | None = None,
 ) -> Model:
     """Train into `out`, going on from what is there. With `minutes`, stop after about that long.
 
     `init` takes the place of `config`, and is changed. Its steps of stage 1 count among the recipe's.
+    `waits` is filled in.
     """
     stop, episodes = Stop(minutes), training_episodes(data)
     if recipe.batch % (processes := team().num_processes):
@@ -57,9 +59,9 @@ def train(
         if team().is_main_process:
             # While its weights are still exact.
             model.codec.save(out)
-        course = studied(model, episodes, cache or out / "cache")
+        stopwatch = Stopwatch(studied(model, episodes, cache or out / "cache"), waits or Waits())
         curves = Curves(out, run.steps) if team().is_main_process else None
-        loop = _Loop(run, course, run.memory(), episodes, curves, stop)
+        loop = _Loop(run, stopwatch, run.memory(), episodes, curves, stop)
         with stop, contextlib.closing(curves) if curves else contextlib.nullcontext():
             for stage in stages:
                 if not loop.train_stage(run.learner(stage)):
@@ -71,7 +73,7 @@ def train(
 @dataclass
 class _Loop:
     run: Run
-    course: Course
+    stopwatch: Stopwatch
     memory: Memory
     episodes: Sequence[Path]
     curves: Curves | None
@@ -87,7 +89,8 @@ class _Loop:
         with tqdm(None, f"Stage {stage + 1}", total, initial=run.steps[stage], mininterval=2, disable=quiet) as bar:
             while (step := run.steps[stage]) < total and not stopping:
                 rate = recipe.learning_rate_at(step - begun, total - begun)
-                unread.append(self._step(learner, step, rate))
+                with self.stopwatch.working():
+                    unread.append(self._step(learner, step, rate))
                 run.steps[stage] = step + 1
                 overdue = time.monotonic() - saved > max(SAVE_EVERY_S, size / SAVED_BYTES_A_SECOND)
                 stopping, overdue = in_any_process(self.stop.due, overdue)
@@ -95,14 +98,16 @@ class _Loop:
                 logging, saving = last or (step + 1) % recipe.round_steps == 0, last or stopping or overdue
                 # Reading a result waits for the GPU, so it is not done at each step.
                 if logging or saving:
-                    run.unlogged, unread = run.unlogged + list(map(tuple, torch.stack(unread).tolist())), []
+                    with self.stopwatch.working():
+                        run.unlogged, unread = run.unlogged + list(map(tuple, torch.stack(unread).tolist())), []
                     if not np.isfinite(run.unlogged).all():
                         raise FloatingPointError(f"The loss is not finite by step {step + 1} of stage {stage + 1}.")
                 if logging:
                     (loss, norm), run.unlogged = np.mean(run.unlogged, axis=0), []
                     bar.set_postfix(loss=f"{loss:.4f}", refresh=False)
                     if self.curves:
-                        self.curves.add(run.steps, stage, loss, gradient_norm=norm, learning_rate=rate)
+                        shares = self.stopwatch.waits.shares()
+                        self.curves.add(run.steps, stage, loss, gradient_norm=norm, learning_rate=rate, **shares)
                 if saving:
                     run.save(learner, self.memory)
                     saved, size = time.monotonic(), sum(tensor.nbytes for tensor in learner.state().values())
@@ -116,13 +121,15 @@ class _Loop:
         seed = np.random.SeedSequence([recipe.seed, learner.stage, step])
         generator = torch.Generator(learner.device).manual_seed(int(seed.generate_state(1)[0]))
         if step % recipe.round_steps == 0 or not memory.added:
-            with unsharded(learner.root):
-                replenish(model, self.course, recipe, np.random.default_rng(seed), memory)
+            with unsharded(learner.root), self.stopwatch.rollout():
+                replenish(model, self.stopwatch, recipe, np.random.default_rng(seed), memory)
         if model.network.pose_embedding and not any(self.run.steps):
             draws = -(-min(memory.added, POSE_SAMPLES) // recipe.batch)
             poses = [memory.draw(recipe.batch, generator)[0].poses for _ in range(draws)]
             model.network.pose_embedding.fit(torch.cat(poses))
-        return learner.step(*memory.draw(recipe.batch, generator), rate, generator)
+        with self.stopwatch.batch(learner.device):
+            batch = memory.draw(recipe.batch, generator)
+        return learner.step(*batch, rate, generator)
 
     def _show(self, learner: Learner) -> None:
         every, steps = learner.recipe.video_steps, self.run.steps

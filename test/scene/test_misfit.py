@@ -1,7 +1,7 @@
 """Starts in which the drawn robot misses the real one are refused, and no others."""
 
+import os
 import re
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,15 +13,14 @@ from physeval_model.errors import InputError
 from physeval_model.geometry.poses import displace
 from physeval_model.recordings.start import read_start
 from physeval_model.robot.robot import Robot
-from physeval_model.scene.misfit import measure_misfit
+from physeval_model.scene.misfit import check_fit, measure_misfit
 from physeval_model.scene.scene import reconstruct
 from physeval_model.scene.sighting import sight
 from physeval_model.world import View
 from xarm_stills import Stills
 
 
-def test_a_real_start_passes_with_its_own_joints_and_is_refused_with_anothers(test_data, tmp_path, monkeypatch):
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+def test_a_real_start_passes_with_its_own_joints_and_is_refused_with_anothers(test_data, tmp_path):
     stills = Stills(test_data, tmp_path)
     robot, starts = Robot(stills.profile), [read_start(stills.start(index)) for index in range(3)]
     for start in starts:
@@ -66,3 +65,22 @@ def test_a_table_with_no_robot_is_an_empty_scene(robot):
     scene = reconstruct(robot, replace(start, views=views))
     assert scene.table is not None and scene.parts == []
     assert measure_misfit(robot, scene.sightings["head"], Ts).missed > 0.5
+
+
+def test_refusals_leave_only_the_newest_overlays(robot, tmp_path, monkeypatch):
+    monkeypatch.setattr("physeval_model.scene.misfit.KEPT_OVERLAYS", 1)
+    monkeypatch.setenv("PHYSEVAL_HOME", str(tmp_path))
+    (old := tmp_path / "overlays" / "head-00000000.png").parent.mkdir()
+    old.touch()
+    os.utime(old, (0, 0))
+    start = read_start("place")
+    Ts = robot.link_poses(robot.joint_array(start.joints, start.name))
+    sighting = sight(robot, start, "head", Ts)
+    moved = replace(sighting, T_world_camera=displace(sighting.T_world_camera, np.array([-0.15, 0, 0, 0, 0, 0])))
+    with pytest.raises(InputError) as refusal:
+        check_fit(robot, start.name, {"head": moved}, Ts)
+    (kept,) = old.parent.iterdir()
+    assert kept != old and f"overlay {kept}. " in str(refusal.value)
+    monkeypatch.setenv("PHYSEVAL_HOME", str(kept))
+    with pytest.raises(InputError, match=r"anything seen\. Check"):
+        check_fit(robot, start.name, {"head": moved}, Ts)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from physeval_model.errors import InputError
+from physeval_model.codecs.tracks import check_joints
 from physeval_model.recordings.episode import Episode, footage_folder, read_episode
 from physeval_model.recordings.footage import filmed_cameras
 from physeval_model.robot.robot import Robot
@@ -34,11 +34,7 @@ def choose_clips(robot: Robot, paths: Sequence[Path], camera: str, links: Sequen
     for path in evenly([path for path in paths if _films(path, camera)], MAX_EPISODES):
         episode, footage = read_episode(path), footage_folder(path)
         assert footage is not None
-        if tuple(episode.info.joint_names) != robot.joint_names:
-            raise InputError(
-                f"{path} has the joints {', '.join(episode.info.joint_names)}, and robot '{robot.name}' has "
-                f"{', '.join(robot.joint_names)}. Give the profile that it was imported with."
-            )
+        check_joints(robot, episode, path)
         first_s, last_s = episode.stamps_s[[0, -1]]
         cuts_s = np.linspace(first_s, last_s, max(1, round((last_s - first_s) / CLIP_S)) + 1)
         for start_s, end_s in evenly(list(pairwise(cuts_s)), MAX_CLIPS_PER_EPISODE):

@@ -7,8 +7,8 @@ from physeval_model.calibration.colour.film import Film
 from physeval_model.calibration.colour.guess import HELD, Guess
 from physeval_model.calibration.priors import prior_sigmas
 from physeval_model.calibration.rig import Rig
-from physeval_model.geometry.drawing import Layer
 from physeval_model.robot.robot import Robot
+from physeval_model.scene.sighting import robot_layer
 
 TIGHTER = 0.4
 """Than with depth. These spreads decide what no picture can, such as a turn of the whole cell about the first arm."""
@@ -19,7 +19,7 @@ class Mechanism:
     """`errors` are a `Rig`'s corrections."""
 
     def __init__(self, robot: Robot, held: bool) -> None:
-        self.robot, self.layer = robot, Layer(robot.meshes)
+        self.robot, self.layer = robot, robot_layer(robot)
         self.spread = np.maximum((0 if held else TIGHTER) * prior_sigmas(Rig.of(robot)), HELD)
 
     def rig(self, errors: np.ndarray) -> Rig:

@@ -11,11 +11,11 @@ from jaxtyping import Float
 
 from physeval_model.codecs.motion.rollout import Moment
 from physeval_model.evaluation.replay.recording import Recording
-from physeval_model.evaluation.replay.store import home
 from physeval_model.recordings.footage import FootageWriter, Frame
 from physeval_model.robot.robot import Robot
 from physeval_model.scene.scene import Scene, reconstruct
 from physeval_model.tracking import Tracks, track
+from physeval_model.user_folder import home
 from physeval_model.world import Observation, Start
 
 MOVED_M = 0.01

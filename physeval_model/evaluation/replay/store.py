@@ -1,6 +1,5 @@
 """Each model's last check with each profile. It is kept for the user, since a bundled model's folder is not theirs."""
 
-import os
 from pathlib import Path
 
 from pydantic import ValidationError
@@ -9,14 +8,10 @@ from physeval_model.evaluation.statistics.checks import Check
 from physeval_model.evaluation.study.turn import say
 from physeval_model.robot.digest import profile_digest
 from physeval_model.robot.robot import Robot
+from physeval_model.user_folder import home
 from physeval_model.whole_files import whole_file
 
 RESULT_FILE = "validation.json"
-
-
-def home() -> Path:
-    shared = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share")
-    return Path(os.environ.get("PHYSEVAL_HOME") or shared / "physeval").expanduser().absolute()
 
 
 def check_folder(model_digest: str, robot: Robot) -> Path:

@@ -1,0 +1,1 @@
+"""`physeval bench-workflows`: how whole commands scale with workers and with their input."""
