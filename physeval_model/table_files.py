@@ -5,19 +5,23 @@ import io
 import itertools
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from physeval_model import workbooks
 from physeval_model.errors import InputError
-from physeval_model.yaml_files import read_bytes, read_text
+from physeval_model.yaml_files import read_text
 
 MOST_ROWS = 100_000
+MOST_LINES = 2**21
+"""A spreadsheet may save a million empty rows."""
+MOST_COLUMNS = 1000
+MOST_LINE_LENGTH = 100_000
 MOST_BYTES = 64 * 2**20
-MOST_WORKBOOK_BYTES = 8 * 2**20
-"""Workbooks are compressed."""
 MOST_TITLE_LINES = 50
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+HEADING_LENGTH = 200
 SEPARATORS = ";\t|, "
 """The comma comes late, so that in a table of one column it is a decimal comma."""
 
@@ -41,7 +45,7 @@ class Table:
         width = len(self.header)
         unnamed = [column for column in range(1, width) if not self.header[column]]
         # With the space, since a spreadsheet's errors begin with # too.
-        body = ["\n" if line.lstrip().startswith("# ") else line for line in self.lines[self.header_line :]]
+        body = ["\n" if line.lstrip().startswith(("# ", "```")) else line for line in self.lines[self.header_line :]]
         records = _records(body, self.separator, self.source, self.header_line + 1)
         for count, (line, cells) in enumerate(record for record in records if record[1]):
             if len(cells) > width:
@@ -59,7 +63,8 @@ class Table:
 
 def read_table(path: Path, fit: Fit, needs: str, hint: str = "") -> Table:
     """The header is the line that, with some separator, fits best. What stands above it is a title."""
-    sheets = _sheets(path) if path.suffix.lower() in WORKBOOKS else {str(path): read_text(path, MOST_BYTES)}
+    is_workbook = path.suffix.lower() in workbooks.SUFFIXES
+    sheets = workbooks.read_sheets(path, MOST_BYTES) if is_workbook else {str(path): read_text(path, MOST_BYTES)}
     tables = [table for source, text in sheets.items() if (table := _find_header(source, text, fit))]
     if not tables:
         first = "".join(sheets.values()).lstrip()[:60].splitlines()
@@ -68,12 +73,14 @@ def read_table(path: Path, fit: Fit, needs: str, hint: str = "") -> Table:
     best, *others = sorted(tables, key=lambda table: -fit(table.header)[0])
     if others and fit(others[0].header)[0] == fit(best.header)[0]:
         raise InputError(f"Both {best.source} and {others[0].source} hold such a table. Put all rows on one sheet.")
+    if len(best.header) > MOST_COLUMNS:
+        raise InputError(f"{best.source} has more than {MOST_COLUMNS:,} columns, which is the limit.")
     return best
 
 
 def plain(name: str) -> str:
-    """Without what people spell in several ways: case, spaces and hyphens."""
-    return re.sub(r"[\s_-]+", "_", name.casefold())
+    """Without what people spell in several ways: case, spaces, hyphens, forms of a letter, and a last full stop."""
+    return re.sub(r"[\s_-]+", "_", unicodedata.normalize("NFKC", name).casefold()).removesuffix(".")
 
 
 def read_number(cell: str) -> float | None:
@@ -86,11 +93,16 @@ def read_number(cell: str) -> float | None:
 
 
 def _find_header(source: str, text: str, fit: Fit) -> Table | None:
-    lines = io.StringIO(text, newline=None).readlines()
+    lines = list(itertools.islice(io.StringIO(text, newline=None), MOST_LINES + 1))
+    if len(lines) > MOST_LINES:
+        raise InputError(f"{source} has more than {MOST_ROWS:,} rows, which is the limit.")
+    if max(map(len, lines), default=0) > MOST_LINE_LENGTH:
+        raise InputError(f"{source} has a line of more than {MOST_LINE_LENGTH:,} characters, which is the limit.")
     candidates = []
     for (number, line), separator in itertools.product(enumerate(lines[:MOST_TITLE_LINES], 1), SEPARATORS):
         # NumPy's savetxt writes its header as a comment.
         _, cells = next(_records([line.removeprefix("# ")], separator, source, number, closed=False))
+        cells = [cell[:HEADING_LENGTH] for cell in cells[: MOST_COLUMNS + 1]]
         wanted, strange = fit(cells)
         if wanted:
             candidates.append(((wanted, -strange), Table(source, lines, number, separator, cells)))
@@ -115,22 +127,3 @@ def _records(
             line = first + reader.line_num
     except csv.Error as error:
         raise InputError(f"{source}, line {line} is not a row of a table: {error}.") from error
-
-
-def _sheets(path: Path) -> dict[str, str]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    sheets = {}
-    try:
-        workbook = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path, MOST_WORKBOOK_BYTES)))
-        for name in workbook.sheet_names:
-            text = io.StringIO()
-            rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-            # A workbook holds the start that was typed as 3 as 3.0.
-            csv.writer(text, delimiter="\t").writerows(
-                [f"{cell:.15g}" if isinstance(cell, float) else cell for cell in row] for row in rows
-            )
-            sheets[f"{path}, sheet '{name}'"] = text.getvalue()
-    except CalamineError as error:
-        raise InputError(f"{path} is not a workbook that can be read: {error}. Save it as CSV.") from error
-    return sheets

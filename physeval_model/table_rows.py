@@ -29,8 +29,9 @@ VERDICTS = {
     **dict.fromkeys(["falsch", "faux", "falso"], False),
     "error": None,
 }
-MISREAD = re.compile(r"['=+\-@#\t\r\n]")
-"""A spreadsheet takes a cell that begins so for a formula, or our reader for a comment or an escape."""
+_CELL_BEGINS, _MISREAD = r"(?:^|(?<=[;\t\r\n]))", r"""(?=[\s"]*['=+\-@#`＝＋－＠])"""
+"""A spreadsheet takes a cell that begins so for a formula, or our reader for a comment or an escape. One that is
+set to another separator also begins cells inside ours."""
 CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f]")
 
 
@@ -48,8 +49,7 @@ class Row:
         return self.cells.get(column, "").casefold() in BLANK
 
     def text(self, column: str) -> str:
-        cell = self.cells.get(column, "")
-        return cell[1:] if cell.startswith("'") and MISREAD.match(cell, 1) else cell
+        return re.sub(f"{_CELL_BEGINS}'{_MISREAD}", "", self.cells.get(column, ""))
 
     def name(self, column: str) -> str:
         if not self.cells[column]:
@@ -78,7 +78,15 @@ class Row:
 
 def escaped(text: str) -> str:
     """For a cell that `Row.text` reads back."""
-    return f"'{text}" if MISREAD.match(text) or MISREAD.match(text.lstrip()) else text
+    return re.sub(_CELL_BEGINS + _MISREAD, "'", text)
+
+
+def spelled_alike(names: Sequence[str], column: str, notes: list[str]) -> list[str]:
+    """Names that differ only as `plain` allows get the spelling that came first, and a note."""
+    first: dict[str, str] = {}
+    spelling = {name: first.setdefault(plain(name), name) for name in dict.fromkeys(names)}
+    notes += [f"The {column} '{name}' is read as '{same}'." for name, same in spelling.items() if name != same]
+    return [spelling[name] for name in names]
 
 
 def read_rows(path: Path, needed: Sequence[str], optional: Sequence[str]) -> tuple[dict[str, str], list[Row]]:

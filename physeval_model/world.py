@@ -10,6 +10,9 @@ from jaxtyping import Float, UInt8
 
 from physeval_model.errors import InputError
 
+MAX_IMAGE_SIDE = 4096
+MAX_CHUNK_STEPS = 100_000
+
 Chunk: TypeAlias = Float[np.ndarray, "step joint"]
 """Joint targets, one row per camera period, in the order of `World.joint_names`."""
 
@@ -75,7 +78,7 @@ class World(ABC):
         return observations
 
     def step(self, chunks: Sequence[Chunk]) -> list[list[Observation]]:
-        """Advance each episode by its chunk, of any length, and return one observation per step taken.
+        """Advance each episode by its chunk, long or short, and return one observation per step taken.
 
         Targets that do not fill a stride wait for the next call, so the frames do not depend
         on how the actions were cut into chunks.
@@ -104,6 +107,8 @@ class World(ABC):
                 f"A chunk has shape {chunk.shape}; it needs one row per step and one column for each of "
                 f"{', '.join(self.joint_names)}."
             )
+        if len(chunk) > MAX_CHUNK_STEPS:
+            raise InputError(f"A chunk has {len(chunk):,} steps, and the limit is {MAX_CHUNK_STEPS:,}.")
         if not np.isfinite(chunk).all():
             step, joint = np.argwhere(~np.isfinite(chunk))[0]
             raise InputError(f"Step {step} of a chunk gives {chunk[step, joint]} for {self.joint_names[joint]}.")

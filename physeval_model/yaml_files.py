@@ -8,11 +8,13 @@ from typing import Any, TypeVar
 import yaml
 from pydantic import TypeAdapter, ValidationError
 
+from physeval_model import yaml_loader
 from physeval_model.errors import InputError
 
 T = TypeVar("T")
 
-MOST_YAML_BYTES = 2**20
+MOST_YAML_BYTES = yaml_loader.MOST_BYTES
+MOST_FAULTS = 10
 
 
 def read_bytes(path: Path, most_bytes: int) -> bytes:
@@ -27,37 +29,44 @@ def read_bytes(path: Path, most_bytes: int) -> bytes:
 
 
 def read_text(path: Path, most_bytes: int) -> str:
-    """UTF-8, 16 or 32. Other encodings differ from UTF-8 only in comments and titles, where it does no harm."""
+    """UTF-8, 16 or 32. The letters of other encodings become U+FFFD, which does no harm in a comment."""
     data = read_bytes(path, most_bytes)
     # Text that was copied from a web page has no-break spaces.
     return data.decode(json.detect_encoding(data), "replace").replace("\xa0", " ")
 
 
-class _Loader(yaml.SafeLoader):
-    """PyYAML lets the last of two equal keys win, which would drop a pasted camera or joint without a word."""
+def read_yaml(path: Path, schema: type[T], echoed: bool = False) -> T:
+    """Checked against a pydantic model or a type. Errors name the file and the key.
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
-            if key.value in seen:
-                raise yaml.MarkedYAMLError(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
-            seen.add(key.value)
-        return super().construct_mapping(node, deep)
-
-
-def read_yaml(path: Path, schema: type[T]) -> T:
-    """The file's first document, checked against a pydantic model or a type. Errors name the file and the key."""
+    With `echoed`, only the first document is read: `ros2 topic echo` ends each message with `---`.
+    """
     stream = io.StringIO(read_text(path, MOST_YAML_BYTES))
     stream.name = path.name
     try:
-        # `ros2 topic echo` ends each message with `---`, which begins another document.
-        content: Any = next(yaml.load_all(stream, _Loader), None)
-        if content is None:
+        documents = (content for content in yaml.load_all(stream, yaml_loader.Loader) if content is not None)
+        if (content := next(documents, None)) is None:
             raise InputError(f"{path} is empty.")
+        if not echoed and next(documents, None) is not None:
+            raise InputError(f"{path} goes on after a line `---`, which ends a document in YAML. Remove that line.")
         return TypeAdapter(schema).validate_python(content)
+    except yaml_loader.Refusal as error:
+        assert error.problem_mark
+        raise InputError(f"{path}: {error.problem}, on line {error.problem_mark.line + 1}.") from error
     except yaml.YAMLError as error:
         hint = ". Indent with spaces, not tabs." if "'\\t'" in str(error) else ""
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}{hint}") from error
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, e['loc'])) or 'top level'}: {e['msg']}" for e in error.errors())
-        raise InputError(f"{path}: {'; '.join(faults)}.") from error
+        raise InputError(f"{path}: {faults(error)}.") from error
+
+
+def faults(error: ValidationError) -> str:
+    """On one line, each with its key."""
+    more = [f"and {error.error_count() - MOST_FAULTS:,} more"] * (error.error_count() > MOST_FAULTS)
+    return "; ".join([*map(_fault, error.errors()[:MOST_FAULTS]), *more])
+
+
+def _fault(details: Any) -> str:
+    given, message = details["input"], details["msg"]
+    if message.startswith("Input should") and not isinstance(given, dict | list):
+        message += ", not empty" if given is None else f", not {given!r:.40}"
+    return f"{'.'.join(map(str, details['loc'])) or 'top level'}: {message}"

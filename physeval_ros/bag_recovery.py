@@ -17,7 +17,8 @@ from mcap.stream_reader import StreamReader
 from rosbags.interfaces import Connection
 from rosbags.rosbag2 import Writer
 from rosbags.rosbag2.metadata import parse_qos
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from rosbags.serde import SerdeError
+from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
 from zstandard import ZstdError
 
 from physeval_model.errors import InputError
@@ -85,23 +86,15 @@ def _refuse_if_open(file: BinaryIO, bag: Path) -> None:
 
 
 def _copy(file: BinaryIO, bag: Path, draft: Path, target: Path) -> Recovery:
-    schemas: dict[int, records.Schema] = {}
-    connections: dict[int, Connection] = {}
     writer, notes, read_bytes = open_writer(draft), {}, 0
     try:
-        for record in _readable(file):
-            read_bytes = file.tell()
-            if isinstance(record, records.Header) and not record.library.startswith("rosbags"):
-                raise InputError(f"{bag} was written by {record.library}, not by PhysEval. Try `ros2 bag reindex`.")
-            if isinstance(record, records.Schema):
-                schemas[record.id] = record
-            elif isinstance(record, records.Channel) and record.id not in connections:
-                connections[record.id] = _connect(writer, record, schemas[record.schema_id])
-            elif isinstance(record, records.Message):
-                writer.write(connections[record.channel_id], record.log_time, record.data)
-                if connections[record.channel_id].topic == NOTES_TOPIC:
-                    text = get_typestore(Stores.ROS2_JAZZY).deserialize_cdr(record.data, "std_msgs/msg/String")
+        # Chunks have no checksum, so damage may first show in what a record says.
+        with suppress(KeyError, TypesysError, SerdeError, UnicodeDecodeError, json.JSONDecodeError):
+            for topic, data in _copied(file, bag, writer):
+                if topic == NOTES_TOPIC:
+                    text = get_typestore(Stores.ROS2_JAZZY).deserialize_cdr(data, "std_msgs/msg/String")
                     notes = json.loads(text.data)  # type: ignore[attr-defined]
+                read_bytes = file.tell()
         if not (messages := sum(writer.counts.values())):
             raise InputError(f"{bag} holds no message that can be read.")
         for key, value in (notes | {"recovered_from": bag.name}).items():
@@ -114,22 +107,40 @@ def _copy(file: BinaryIO, bag: Path, draft: Path, target: Path) -> Recovery:
     return Recovery(target, messages, duration_s, os.fstat(file.fileno()).st_size - read_bytes)
 
 
+def _copied(file: BinaryIO, bag: Path, writer: Writer) -> Iterator[tuple[str, bytes]]:
+    """Each record's topic and data once it is written, which are empty unless it is a message."""
+    schemas: dict[int, records.Schema] = {}
+    connections: dict[int, Connection] = {}
+    for record in _readable(file):
+        if isinstance(record, records.Message):
+            writer.write(connections[record.channel_id], record.log_time, record.data)
+            yield connections[record.channel_id].topic, record.data
+            continue
+        if isinstance(record, records.Header) and not record.library.startswith("rosbags"):
+            raise InputError(f"{bag} was written by {record.library}, not by PhysEval. Try `ros2 bag reindex`.")
+        if isinstance(record, records.Schema):
+            schemas[record.id] = record
+        elif isinstance(record, records.Channel) and record.id not in connections:
+            connections[record.id] = _connect(writer, record, schemas[record.schema_id])
+        yield "", b""
+
+
 def _readable(file: BinaryIO) -> Iterator[records.McapRecord]:
     """By Foxglove's reader: that of rosbags needs the index at the end of the file."""
-    with suppress(McapError, ZstdError, struct.error, UnicodeDecodeError):
-        yield from StreamReader(file).records
+    # A damaged length asks for any amount of memory.
+    with suppress(McapError, ZstdError, struct.error, UnicodeDecodeError, MemoryError, OverflowError):
+        yield from StreamReader(file, record_size_limit=os.fstat(file.fileno()).st_size).records
 
 
 def _connect(writer: Writer, channel: records.Channel, schema: records.Schema) -> Connection:
     types, text = get_typestore(Stores.EMPTY), schema.data.decode()
     types.register(get_types_from_msg(text, schema.name))
-    return writer.add_connection(
-        channel.topic,
-        schema.name,
-        msgdef=text,
-        rihs01=types.hash_rihs01(schema.name),
-        offered_qos_profiles=parse_qos(channel.metadata["offered_qos_profiles"]),
-    )
+    try:
+        qos = parse_qos(channel.metadata["offered_qos_profiles"])
+    except Exception:  # its YAML parser's, or any that a wrong field causes. The messages are still worth saving
+        qos = []
+    digest = types.hash_rihs01(schema.name)
+    return writer.add_connection(channel.topic, schema.name, msgdef=text, rihs01=digest, offered_qos_profiles=qos)
 
 
 def _sync(bag: Path) -> None:

@@ -10,7 +10,7 @@ from physeval_model.errors import InputError
 from physeval_model.evaluation.statistics.rate_table import Rate, Scores
 from physeval_model.evaluation.statistics.wording import counted
 from physeval_model.table_files import plain, read_number
-from physeval_model.table_rows import PERCENT, Row, read_rows
+from physeval_model.table_rows import PERCENT, Row, read_rows, spelled_alike
 
 MOST_POLICIES = 1000
 """On one task, since every pair is compared."""
@@ -27,7 +27,7 @@ def read_scores(path: Path) -> tuple[Scores, list[str]]:
     rows = _without_gaps(rows, notes)
     if not rows:
         raise InputError(f"{path} has no row with both a hardware and a predicted rate.")
-    tasks, policies = (_names(rows, column, notes) for column in ("task", "policy"))
+    tasks, policies = (spelled_alike([row.name(key) for row in rows], key, notes) for key in ("task", "policy"))
     hardware, predicted = (_rates(rows, tasks, side, headings[side], notes) for side in SIDES)
     scores: dict[str, dict[str, tuple[Rate, Rate]]] = defaultdict(dict)
     for row, task, policy, real, imagined in zip(rows, tasks, policies, hardware, predicted, strict=True):
@@ -56,15 +56,6 @@ def _without_gaps(rows: Sequence[Row], notes: list[str]) -> list[Row]:
             kept.append(row)
     notes += [f"{what}: {counted(len(own), 'row')}, from line {own[0]}." for what, own in lines.items()]
     return kept
-
-
-def _names(rows: Sequence[Row], column: str, notes: list[str]) -> list[str]:
-    """Names that differ only in case, spaces and hyphens get the spelling that came first."""
-    written = [row.name(column) for row in rows]
-    first: dict[str, str] = {}
-    spelling = {name: first.setdefault(plain(name), name) for name in dict.fromkeys(written)}
-    notes += [f"The {column} '{name}' is read as '{same}'." for name, same in spelling.items() if name != same]
-    return [spelling[name] for name in written]
 
 
 def _rates(rows: Sequence[Row], tasks: Sequence[str], side: str, heading: str, notes: list[str]) -> list[Rate]:

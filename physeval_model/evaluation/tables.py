@@ -9,6 +9,7 @@ from physeval_model.errors import InputError
 from physeval_model.evaluation.outcome import Outcome
 from physeval_model.table_files import read_number
 from physeval_model.table_rows import Row, escaped, read_rows
+from physeval_model.whole_files import whole_file
 
 COLUMNS = ("task", "policy", "start", "repeat", "success", "score", "reason", "judge", "seed", "steps", "video")
 
@@ -46,7 +47,7 @@ def read_labels(path: Path) -> list[Outcome]:
 
 def write_outcomes(path: Path, outcomes: Iterable[Outcome]) -> None:
     # Excel reads UTF-8 only after a byte-order mark.
-    with path.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
+    with whole_file(path) as partial, partial.open("w", encoding="utf-8-sig", errors="replace", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(COLUMNS)
         writer.writerows([_cell(getattr(outcome, column)) for column in COLUMNS] for outcome in outcomes)

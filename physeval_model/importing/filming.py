@@ -1,19 +1,16 @@
 """Putting a recording's frames into footage, and counting those that cannot go there."""
 
-import io
 import math
 from typing import NamedTuple
 
 import cv2
 import numpy as np
-from PIL import Image
 
+from physeval_model.errors import InputError
 from physeval_model.importing.reading import Ledger
 from physeval_model.recordings.footage import TICK_S, FootageWriter, Frame
-from physeval_model.robot.camera_info import MAX_IMAGE_SIDE
-from physeval_model.world import Size
-
-JPEG_BEGINS, JPEG_ENDS = b"\xff\xd8", b"\xff\xd9"
+from physeval_model.recordings.pictures import JPEG_BEGINS, JPEG_ENDS, decode_picture, picture_size
+from physeval_model.world import MAX_IMAGE_SIDE, Size
 
 
 class _Form(NamedTuple):
@@ -60,12 +57,9 @@ class Filming:
 def _opened(file: bytes) -> tuple[np.ndarray | bytes | None, Size]:
     """A JPEG stays bytes, less any padding. None is a file that is cut short, or no image."""
     try:
-        size = Image.open(io.BytesIO(file), formats=("JPEG", "PNG", "WEBP", "BMP", "TIFF")).size
-    except (OSError, Image.DecompressionBombError):
+        if file.startswith(JPEG_BEGINS):
+            return file[: file.rfind(JPEG_ENDS) + len(JPEG_ENDS)], picture_size(file, "A frame")
+        rgb = decode_picture(file, cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION, "A frame")
+    except InputError:
         return None, (0, 0)
-    if max(size) > MAX_IMAGE_SIDE:
-        return None, size
-    if file.startswith(JPEG_BEGINS):
-        end = file.rfind(JPEG_ENDS)
-        return file[: end + len(JPEG_ENDS)] if end > 0 else None, size
-    return cv2.imdecode(np.frombuffer(file, np.uint8), cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION), size
+    return rgb, (rgb.shape[1], rgb.shape[0])

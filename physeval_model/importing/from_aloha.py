@@ -13,6 +13,7 @@ from physeval_model.importing.filming import Filming
 from physeval_model.importing.overrides import NO_ACTION, Overrides
 from physeval_model.importing.reading import MOST_SECONDS, Ledger, Reading
 from physeval_model.recordings.footage import FootageWriter
+from physeval_model.recordings.pictures import MOST_BYTES, decode_picture
 from physeval_model.recordings.start import millimetres
 from physeval_model.robot.robot import Robot
 
@@ -26,7 +27,7 @@ def read_aloha(path: Path, robot: Robot, overrides: Overrides, footage: Path, le
     try:
         with h5py.File(path, "r") as file:
             return _read(file, robot, overrides, footage, ledger)
-    except OSError as error:
+    except (OSError, RuntimeError, KeyError) as error:  # h5py's, for a damaged file
         raise InputError(f"{path} is cut short, or is no HDF5 file: {error}") from error
 
 
@@ -56,6 +57,9 @@ def _read(file: h5py.File, robot: Robot, overrides: Overrides, footage: Path, le
             images, depths = file[IMAGES][key], file.get(f"{DEPTHS}/{key}")
             if short := [data for data in (images, depths) if data is not None and len(data) < len(stamps_s)]:
                 raise InputError(f"{short[0].name} has {len(short[0])} frames, for {len(stamps_s)} rows of joints.")
+            for data in (images, depths):
+                if data is not None and data.nbytes > MOST_BYTES * len(data):
+                    raise InputError(f"{data.name} has frames of {data.shape[1:]}, which is past the limit.")
             if images.ndim > 2 and (images.ndim, images.shape[-1], images.dtype) != (4, 3, np.uint8):
                 raise InputError(f"{images.name} is {images.dtype} {images.shape}, and must be bytes (frame, h, w, 3).")
             for row, stamp_s in enumerate(stamps_s):
@@ -68,8 +72,8 @@ def _read(file: h5py.File, robot: Robot, overrides: Overrides, footage: Path, le
 def _depth_mm(depth: np.ndarray | bytes) -> np.ndarray:
     """From millimetres in whole numbers, either unit in floats, or a PNG's bytes."""
     if isinstance(depth, bytes) or depth.ndim == 1:
-        decoded = cv2.imdecode(np.frombuffer(depth, np.uint8), cv2.IMREAD_UNCHANGED)
-        if decoded is None or decoded.dtype != np.uint16:
+        decoded = decode_picture(bytes(depth), cv2.IMREAD_UNCHANGED, f"A frame of {DEPTHS}")
+        if decoded.dtype != np.uint16:
             raise InputError(f"{DEPTHS} is compressed, and not as 16-bit PNG.")
         return decoded
     if depth.dtype.itemsize == 1:

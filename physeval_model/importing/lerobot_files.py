@@ -4,8 +4,8 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +17,9 @@ from physeval_model.errors import InputError
 from physeval_model.robot.section import Positive
 from physeval_model.yaml_files import MOST_YAML_BYTES, read_text
 
-INFO = "meta/info.json"
+INFO, SUCCESS = "meta/info.json", "next.success"
 MOST_LIST_BYTES = 2**28
+LONGEST_NAME = 255
 
 
 class Feature(BaseModel):
@@ -58,6 +59,7 @@ class LeRobotEpisode:
     table: Path
     videos: dict[str, tuple[Path, float]]
     """By feature: the file, and the second of it at which the episode begins."""
+    success: bool | None = None
 
 
 def list_episodes(root: Path) -> list[LeRobotEpisode]:
@@ -71,7 +73,22 @@ def list_episodes(root: Path) -> list[LeRobotEpisode]:
             episodes += [_episode(root, info, row) for row in _rows(path)]
     if not episodes:
         raise InputError(f"{root}/meta lists no episode.")
-    return episodes
+    return _labelled(episodes) if SUCCESS in info.features else episodes
+
+
+def _labelled(episodes: list[LeRobotEpisode]) -> list[LeRobotEpisode]:
+    """A success is an episode with any row marked so. Some writers mark none, and then the column says nothing."""
+    successes: dict[int, bool | None] = {}
+    for path in dict.fromkeys(episode.table for episode in episodes):
+        # The episodes of a damaged file are refused when they are read.
+        with suppress(InputError), named_errors(path):
+            rows = pq.read_table(path, columns=["episode_index", SUCCESS], partitioning=None)
+            for index, mark in zip(*(column.to_pylist() for column in rows.columns), strict=True):
+                if mark is not None:
+                    successes[index] = bool(successes.get(index)) or mark in (True, [True])
+    if not any(successes.values()):
+        return episodes
+    return [replace(episode, success=successes.get(episode.index)) for episode in episodes]
 
 
 @contextmanager
@@ -82,7 +99,7 @@ def named_errors(path: Path) -> Iterator[None]:
         raise
     except FileNotFoundError:
         raise InputError(f"{path} is missing.") from None
-    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as error:
+    except (pa.ArrowException, OSError, ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
         cause = f"it has no {error}" if isinstance(error, KeyError) else " ".join(str(error).split())
         raise InputError(f"{path} is cut short, or is not as LeRobot writes it: {cause}") from error
 
@@ -106,11 +123,16 @@ def _episode(root: Path, info: Info, row: dict[str, Any]) -> LeRobotEpisode:
         name = re.sub(r"\{(\w+)(?::(\d{0,2}d))?\}", lambda m: format(values[m[1]], m[2] or ""), template)
         if not (joined := Path(os.path.normpath(root / name))).is_relative_to(root):
             raise InputError(f"{root / INFO} names the file {name}, which is outside the dataset.")
+        if "\0" in name or max(map(len, os.fsencode(name).split(b"/"))) > LONGEST_NAME:
+            raise InputError(f"{root / INFO} gives {name[:80]!r} for an episode, which no file can be called.")
         return joined
 
     first_s = row.get("dataset_from_index", 0) / info.fps
     videos = {
-        key: (path(info.video_path or "", f"videos/{key}", key), row.get(f"videos/{key}/from_timestamp", first_s))
+        key: (
+            path(info.video_path or "", f"videos/{key}", key),
+            float(row.get(f"videos/{key}/from_timestamp", first_s)),
+        )
         for key, feature in info.features.items()
         if feature.dtype == "video"
     }

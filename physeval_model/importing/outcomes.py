@@ -8,7 +8,7 @@ from pathlib import Path
 from physeval_model.errors import InputError
 from physeval_model.importing.reading import Labels
 from physeval_model.importing.sources import Recording
-from physeval_model.table_rows import Row, read_rows
+from physeval_model.table_rows import Row, read_rows, spelled_alike
 
 
 def read_outcomes(path: Path, recordings: Mapping[str, Recording]) -> tuple[dict[str, Labels], list[str]]:
@@ -18,8 +18,9 @@ def read_outcomes(path: Path, recordings: Mapping[str, Recording]) -> tuple[dict
     counts = Counter(alias for own in aliases.values() for alias in own)
     names = {alias: name for name, own in aliases.items() for alias in own} | {name: name for name in recordings}
     labels, strangers, lines = dict[str, Labels](), [], dict[str, int]()
-    for row in rows:
-        given, cell = _labels(row), row.name("episode")
+    notes: list[str] = []
+    for row, task in zip(rows, spelled_alike([_words(row, "task") for row in rows], "task", notes), strict=True):
+        given, cell = Labels(task or None, row.success(), _words(row, "instruction")), row.name("episode")
         parts = re.split(r"[/\\]", cell.rstrip("/\\"))
         keys = (cell, "/".join(parts[-2:]), parts[-1], cell.lstrip("0") or "0")
         if (key := next((key for key in keys if key in names), None)) is None:
@@ -33,15 +34,14 @@ def read_outcomes(path: Path, recordings: Mapping[str, Recording]) -> tuple[dict
     if not labels:
         found = f"It names {strangers[0]!r}" if strangers else "It has no rows"
         raise InputError(f"{path} labels none of the recordings, such as {next(iter(recordings))}. {found}.")
-    notes = [f"Rows of {path.name} with no recording: {len(strangers)}, such as {cell!r}." for cell in strangers[:1]]
+    notes += [f"Rows of {path.name} with no recording: {len(strangers)}, such as {cell!r}." for cell in strangers[:1]]
     unlabelled = [name for name in recordings if name not in labels]
     notes += [f"Recordings with no row in {path.name}: {len(unlabelled)}, such as {name}." for name in unlabelled[:1]]
     return labels, notes
 
 
-def _labels(row: Row) -> Labels:
-    task, instruction = ("" if row.blank(column) else row.name(column) for column in ("task", "instruction"))
-    return Labels(task or None, row.success(), instruction)
+def _words(row: Row, column: str) -> str:
+    return "" if row.blank(column) else row.name(column)
 
 
 def _aliases(recording: Recording) -> set[str]:

@@ -9,6 +9,7 @@ import av
 from physeval_model.errors import InputError
 from physeval_model.importing.filming import Filming
 from physeval_model.recordings.footage import FootageWriter
+from physeval_model.recordings.pictures import check_size
 
 COPIED = ("h264", "hevc", "av1", "vp9")
 
@@ -34,6 +35,9 @@ def copy_cut(cut: Cut, camera: str, writer: FootageWriter, film: Filming) -> Non
     try:
         with av.open(str(cut.path), format="matroska" if cut.path.suffix in (".mkv", ".webm") else "mp4") as container:
             stream = container.streams.video[0]
+            if stream.codec_context is None:
+                raise InputError(f"{cut.path} is damaged, or has a codec that cannot be decoded.")
+            check_size((stream.codec_context.width, stream.codec_context.height), cut.path)
             if _stands_alone(cut, stream) and stream.codec_context.codec.canonical_name in COPIED and not cut.delay_s:
                 timed = (
                     (p, max(cut.stamp_s(_seconds(p, p.pts)), 0), cut.stamp_s(_seconds(p, p.dts)))

@@ -75,11 +75,9 @@ def watch(footage: Path, camera: str, speeds: Speeds) -> Watch:
     brisk_s = speeds.stamps_s[speeds.brisk(speeds.stamps_s)]
     wanted_s = brisk_s[np.linspace(0, len(brisk_s) - 1, min(PAIRS, len(brisk_s))).astype(int)]
     rows, pairs, before = [], [], None
-    for stamp_s, grey in read_greys(footage, camera, max(speeds.stamps_s[0] - INTERVAL_S, 0)):
+    for stamp_s, grey in read_greys(footage, camera, max(speeds.stamps_s[0] - INTERVAL_S, 0), 0.85 * INTERVAL_S):
         if stamp_s > speeds.stamps_s[-1] + INTERVAL_S:
             break
-        if before is not None and stamp_s - before[0] < 0.85 * INTERVAL_S:
-            continue
         grey = thumbnail(grey)
         if before is not None:
             rows.append(((before[0] + stamp_s) / 2, moved_share(before[1], grey)))

@@ -13,8 +13,9 @@ from physeval_model.robot.robot import Robot
 from physeval_model.table_files import plain, read_number, read_table
 from physeval_model.world import Chunk
 
-INDEX_COLUMN = re.compile(r"|i|n|no\.?|id|idx|row|(time)?step|frame|(frame_)?index|unnamed:_0")
+INDEX_COLUMN = re.compile(r"|i|n|no|id|idx|row|(time)?step|frame|(frame_)?index|unnamed:_0")
 TIME_COLUMN = re.compile(r"(t|time|(time_?)?stamp|sec|secs|seconds)(_?[(\[]?(s|sec|ms|ns)[)\]]?)?")
+NOTES_COLUMN = re.compile(r"(note|comment|remark)s?")
 SI_UNIT = re.compile(r"_?[(\[](rad|radians|m)[)\]]$")
 UNITS_CELL = re.compile(r"[(\[]?(rad|radians|m|s|-|)[)\]]?")
 BEYOND_LIMIT = 0.02
@@ -61,7 +62,7 @@ def _plain(name: str) -> str:
 
 
 def _is_label(name: str) -> bool:
-    return name == "#" or any(pattern.fullmatch(_plain(name)) for pattern in (INDEX_COLUMN, TIME_COLUMN))
+    return name == "#" or any(pattern.fullmatch(_plain(name)) for pattern in (INDEX_COLUMN, TIME_COLUMN, NOTES_COLUMN))
 
 
 def _number(cell: str, joint: str, where: str) -> float:

@@ -38,9 +38,13 @@ class BagReader:
     def messages(self, topics: Collection[str]) -> Iterator[tuple[str, int, Any]]:
         """Each with its topic and the nanosecond at which it was received, in that order and one at a time."""
         connections = [c for c in self._reader.connections if absolute(c.topic) in topics]
+        silent = set(topics) & set(self.topics)
         with _named(self.path):
             for connection, received_ns, data in self._reader.messages(connections) if connections else ():
-                yield absolute(connection.topic), received_ns, self._reader.deserialize(data, connection.msgtype)
+                silent.discard(topic := absolute(connection.topic))
+                yield topic, received_ns, self._reader.deserialize(data, connection.msgtype)
+            if silent:
+                raise ValueError(f"it lists messages on {min(silent)}, and holds none")
 
     def first(self, topic: str) -> Any:
         """None if there is none."""
@@ -55,10 +59,15 @@ def open_bag(path: Path) -> Iterator[BagReader]:
     # A recorder that was killed leaves its files with no metadata.
     whole = path.is_file() or (path / "metadata.yaml").is_file()
     with _named(path):
+        for file in [path] if path.is_file() else _storage_files(path):
+            if file.suffix == ".db3":
+                _check_pages(file)
         reader = AnyReader([path] if whole else _storage_files(path), default_typestore=_usual_types())
         reader.open()
     try:
-        yield BagReader(path, reader)
+        with _named(path):
+            bag = BagReader(path, reader)
+        yield bag
     finally:
         reader.close()
 
@@ -78,6 +87,15 @@ def absolute(topic: str) -> str:
 
 def _storage_files(folder: Path) -> list[Path]:
     return sorted(file for suffix in SUFFIXES[:2] for file in folder.glob(f"*{suffix}"))
+
+
+def _check_pages(database: Path) -> None:
+    """SQLite notices a missing page, but fills a part of one with zeros."""
+    with database.open("rb") as file:
+        page_bytes = int.from_bytes(file.read(18)[16:], "big")
+    # The largest size does not fit in its field, and is written as 1.
+    if not page_bytes or database.stat().st_size % (2**16 if page_bytes == 1 else page_bytes):
+        raise ValueError(f"{database.name} ends inside a page")
 
 
 @cache

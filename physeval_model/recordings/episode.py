@@ -14,8 +14,10 @@ from safetensors.numpy import save_file
 
 from physeval_model.errors import InputError
 from physeval_model.whole_files import whole_file
+from physeval_model.yaml_files import faults
 
 SUFFIX = ".episode"
+ARRAYS = ("stamps_s", "commands", "joints", "tracks")
 
 
 class EpisodeInfo(BaseModel):
@@ -79,7 +81,24 @@ def footage_folder(path: Path) -> Path | None:
 
 def read_episode(path: Path) -> Episode:
     with _opened(path) as (info, file):
-        return Episode(info, *(file.get_tensor(n).astype(float) for n in ("stamps_s", "commands", "joints", "tracks")))
+        if any(file.get_slice(name).get_dtype() not in ("F32", "F64", "I32", "I64") for name in ARRAYS):
+            raise InputError(f"{path} is not a whole PhysEval episode: its arrays must have 32 or 64 bits.")
+        with np.errstate(invalid="ignore"):
+            episode = Episode(info, *(file.get_tensor(name).astype(float) for name in ARRAYS))
+    if fault := _fault(episode):
+        raise InputError(f"{path} is not a whole PhysEval episode: {fault}.")
+    return episode
+
+
+def _fault(episode: Episode) -> str:
+    moments, width, tracks = episode.stamps_s.size, len(episode.info.joint_names), episode.tracks
+    shapes = {"stamps_s": (moments,), "commands": (moments - 1, width), "joints": (moments, width)}
+    for name, shape in (shapes | ({"tracks": (moments, *tracks.shape[1:2], 4, 4)} if tracks.size else {})).items():
+        if (array := getattr(episode, name)).shape != shape:
+            return f"`{name}` has shape {array.shape}, for {moments} moments of {width} joints"
+        if not np.isfinite(array).all():
+            return f"`{name}` is not finite at step {np.argwhere(~np.isfinite(array))[0, 0]}"
+    return "" if (np.diff(episode.stamps_s) > 0).all() else "its stamps do not rise"
 
 
 @contextmanager
@@ -87,7 +106,9 @@ def _opened(path: Path) -> Iterator[tuple[EpisodeInfo, Any]]:
     try:
         with safe_open(path, "np") as file:
             yield EpisodeInfo.model_validate_json((file.metadata() or {}).get("physeval", "{}")), file
-    except (OSError, SafetensorError, ValidationError) as error:
+    except ValidationError as error:
+        raise InputError(f"{path} is not a whole PhysEval episode: {faults(error)}.") from error
+    except (OSError, SafetensorError) as error:
         raise InputError(f"{path} is not a whole PhysEval episode: {error}") from error
 
 

@@ -1,9 +1,9 @@
 """What an episode's cameras recorded: a folder with `NAME.mkv` and, for a depth camera, `NAME.depth.nut`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from fractions import Fraction
-from itertools import repeat
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +13,9 @@ import numpy as np
 from jaxtyping import Float, UInt8, UInt16
 
 from physeval_model.errors import InputError
+from physeval_model.recordings.pictures import check_size, decode_picture
 from physeval_model.recordings.start import millimetres
+from physeval_model.recordings.whole_videos import check_whole
 from physeval_model.world import Size
 
 COLOUR, DEPTH = ".mkv", ".depth.nut"
@@ -94,47 +96,69 @@ def _mux(stream: Any, packet: av.Packet, shown_s: float, decoded_s: float) -> No
 
 
 def filmed_cameras(folder: Path) -> dict[str, bool]:
-    """Each camera, with whether it has depth."""
+    """Each camera, with whether it has depth. Refuses footage that is cut short, before any work is spent on it."""
     names = sorted(path.stem for path in folder.glob(f"*{COLOUR}") if "." not in path.stem)
+    for path in (folder / (name + suffix) for name in names for suffix in (COLOUR, DEPTH)):
+        if path.exists():
+            check_whole(path)
     return {name: (folder / (name + DEPTH)).exists() for name in names}
 
 
 def read_frames(folder: Path, camera: str, depth: bool = True, from_s: float = 0) -> Iterator[Frame]:
     """In order, one at a time."""
-    depth_path = folder / (camera + DEPTH)
-    depths = _decoded(depth_path, "gray16le", from_s) if depth and depth_path.exists() else repeat((0.0, None))
-    colours = _decoded(folder / (camera + COLOUR), "rgb24", from_s)
-    for (stamp_s, rgb), (_, depth_mm) in zip(colours, depths, strict=False):
-        yield Frame(stamp_s, rgb, None if depth_mm is None else depth_mm / np.float32(1000))
+    colour_path, depth_path = folder / (camera + COLOUR), folder / (camera + DEPTH)
+    colours = _decoded(colour_path, "rgb24", from_s)
+    if not (depth and depth_path.exists()):
+        yield from (Frame(stamp_s, rgb, None) for stamp_s, rgb in colours)
+        return
+    for seen, ranged in zip_longest(colours, _decoded(depth_path, "gray16le", from_s)):
+        # FFmpeg passes over a damaged stretch, after which each picture would get another's depth.
+        if not (seen and ranged and abs(seen[0] - ranged[0]) <= 2 * TICK_S and seen[1].shape[:2] == ranged[1].shape):
+            raise InputError(f"{colour_path} or {depth_path} is damaged: they differ at {(seen or ranged)[0]:g} s.")
+        yield Frame(*seen, ranged[1] / np.float32(1000))
 
 
-def read_greys(folder: Path, camera: str, from_s: float = 0) -> Iterator[tuple[float, UInt8[np.ndarray, "h w"]]]:
-    """Stamps with grey pictures, at whatever size is quickest: a JPEG's is a quarter of its own."""
-    return _decoded(folder / (camera + COLOUR), "gray", from_s)
+def read_greys(
+    folder: Path, camera: str, from_s: float, apart_s: float
+) -> Iterator[tuple[float, UInt8[np.ndarray, "h w"]]]:
+    """Stamps with grey pictures, at least so far apart, at whatever size is quickest: a quarter, for a JPEG."""
+    return _decoded(folder / (camera + COLOUR), "gray", from_s, apart_s)
 
 
-def _decoded(path: Path, pixels: str, from_s: float) -> Iterator[tuple[float, np.ndarray]]:
-    from_s -= 1e-6
+def _decoded(path: Path, pixels: str, from_s: float, apart_s: float = 0) -> Iterator[tuple[float, np.ndarray]]:
+    due_s = from_s - 1e-6
+
+    def is_due(stamp_s: float) -> bool:
+        return stamp_s >= due_s
+
+    check_whole(path)
     try:
-        with av.open(str(path.absolute())) as container:
-            stream, bgr = container.streams.video[0], BGR_TAG in container.metadata and pixels == "rgb24"
-            if from_s > 0:
-                container.seek(int(from_s * av.time_base))
-            for stamp_s, image in (_jpegs if stream.codec_context.name == "mjpeg" else _frames)(stream, pixels, from_s):
-                if image is None:
-                    raise InputError(f"{path} has a damaged picture at {stamp_s:g} s.")
+        form = "nut" if path.name.endswith(DEPTH) else "matroska"
+        with av.open(str(path.absolute()), format=form) as container:
+            stream = next(iter(container.streams.video), None)
+            if stream is None or stream.codec_context is None:
+                raise InputError(f"{path} is not a whole video: it has no pictures that can be decoded.")
+            check_size((stream.codec_context.width, stream.codec_context.height), path)
+            if from_s > 1e-6:
+                container.seek(int((from_s - 1e-6) * av.time_base))
+            bgr = BGR_TAG in container.metadata and pixels == "rgb24"
+            read = _jpegs if stream.codec_context.name == "mjpeg" else _frames
+            for stamp_s, image in read(stream, pixels, is_due):
+                due_s = stamp_s + apart_s if apart_s else due_s
                 yield stamp_s, cv2.cvtColor(image, cv2.COLOR_BGR2RGB) if bgr else image
     except av.FFmpegError as error:
         raise InputError(f"{path} is not a whole video: {error}") from error
 
 
-def _frames(stream: Any, pixels: str, from_s: float) -> Iterator[tuple[float, np.ndarray | None]]:
-    return ((p.time, p.to_ndarray(format=pixels)) for p in stream.container.decode(stream) if p.time >= from_s)
+def _frames(stream: Any, pixels: str, is_due: Callable[[float], bool]) -> Iterator[tuple[float, np.ndarray]]:
+    pictures = (picture for picture in stream.container.decode(stream) if picture.time is not None)
+    return ((picture.time, picture.to_ndarray(format=pixels)) for picture in pictures if is_due(picture.time))
 
 
-def _jpegs(stream: Any, pixels: str, from_s: float) -> Iterator[tuple[float, np.ndarray | None]]:
+def _jpegs(stream: Any, pixels: str, is_due: Callable[[float], bool]) -> Iterator[tuple[float, np.ndarray]]:
     """By OpenCV, as they would be read live. FFmpeg's decoder rounds differently."""
     flags = JPEG_FLAGS[pixels] | cv2.IMREAD_IGNORE_ORIENTATION
     for packet in stream.container.demux(stream):
-        if packet.size and (stamp_s := float(packet.pts * packet.time_base)) >= from_s:
-            yield stamp_s, cv2.imdecode(np.frombuffer(packet, np.uint8), flags)
+        if packet.size and packet.pts is not None and is_due(stamp_s := float(packet.pts * packet.time_base)):
+            source = f"The frame at {stamp_s:g} s of {stream.container.name}"
+            yield stamp_s, decode_picture(bytes(packet), flags, source)

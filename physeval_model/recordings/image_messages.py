@@ -14,6 +14,7 @@ from rosbags.image import ImageError, message_to_cvimage
 from rosbags.image.image import to_cvtype
 
 from physeval_model.errors import InputError
+from physeval_model.recordings.pictures import decode_picture, picture_size
 from physeval_model.recordings.start import millimetres
 
 PNG = b"\x89PNG"
@@ -47,8 +48,9 @@ def _read_depth(message: Any) -> np.ndarray:
 def _decompressed_depth(message: Any) -> np.ndarray:
     data = np.frombuffer(message.data, np.uint8)
     png = data if data[: len(PNG)].tobytes() == PNG else data[DEPTH_HEADER.size :]
-    if png[: len(PNG)].tobytes() != PNG or (depth := cv2.imdecode(png, cv2.IMREAD_UNCHANGED)) is None:
+    if png[: len(PNG)].tobytes() != PNG:
         raise InputError(f"Cannot read depth in the format '{message.format}': it must hold a whole 16-bit PNG.")
+    depth = decode_picture(png.tobytes(), cv2.IMREAD_UNCHANGED, _named(message))
     if not message.format.startswith("32FC1"):
         return depth
     _, scale, shift = DEPTH_HEADER.unpack_from(data.data)
@@ -56,10 +58,16 @@ def _decompressed_depth(message: Any) -> np.ndarray:
 
 
 def _read(message: Any, encoding: str | None) -> np.ndarray:
+    if hasattr(message, "format"):
+        picture_size(bytes(message.data), _named(message))
     try:
         return message_to_cvimage(message if hasattr(message, "format") else _without_padding(message), encoding)
     except (ImageError, ValueError, TypeError, AssertionError, cv2.error) as error:
         raise InputError(f"Cannot read an image from '{message.header.frame_id}': {error}") from error
+
+
+def _named(message: Any) -> str:
+    return f"A message from '{message.header.frame_id}'"
 
 
 def _without_padding(message: Any) -> Any:

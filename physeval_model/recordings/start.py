@@ -2,17 +2,18 @@
 
 import json
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import cv2
 import numpy as np
 import yaml
-from pydantic import BaseModel, FiniteFloat
+from pydantic import BaseModel, FiniteFloat, TypeAdapter, ValidationError
 
 from physeval_model.bundled import SHARE
 from physeval_model.errors import InputError
+from physeval_model.recordings.pictures import read_picture
 from physeval_model.world import Start, View
-from physeval_model.yaml_files import read_yaml
+from physeval_model.yaml_files import MOST_YAML_BYTES, read_text, read_yaml
 
 STARTS = SHARE / "config" / "starts"
 LAYOUT_FILE, INFO_FILE = "twin.json", "start.json"
@@ -50,11 +51,7 @@ def read_start(name: str | Path) -> Start:
     # No camera's name has a dot, but a mask's or a hidden file's does.
     cameras = sorted(camera for camera in names if "." not in camera)
     views = {camera: _read_view(folder / f"{camera}.png", folder / f"{camera}.depth.png") for camera in cameras}
-    try:
-        layout = json.loads((folder / LAYOUT_FILE).read_bytes()) if (folder / LAYOUT_FILE).exists() else None
-    except ValueError as error:
-        raise InputError(f"{folder / LAYOUT_FILE} is not valid JSON: {error}") from error
-    return Start(joints, views, str(folder), layout)
+    return Start(joints, views, str(folder), _read_layout(folder / LAYOUT_FILE))
 
 
 def write_start(start: Start, folder: Path, info: StartInfo | None = None) -> None:
@@ -83,16 +80,19 @@ def write_png(path: Path, image: np.ndarray) -> None:
 
 
 def _read_view(rgb_path: Path, depth_path: Path) -> View:
-    rgb = _read_png(rgb_path, cv2.IMREAD_COLOR_RGB)
+    rgb = read_picture(rgb_path, cv2.IMREAD_COLOR_RGB)
     if not depth_path.exists():
         return View(rgb, np.zeros(rgb.shape[:2], np.float32))
-    depth_mm = _read_png(depth_path, cv2.IMREAD_UNCHANGED)
+    depth_mm = read_picture(depth_path, cv2.IMREAD_UNCHANGED)
     if depth_mm.dtype != np.uint16 or depth_mm.ndim != 2:
         raise InputError(f"{depth_path} must be a 16-bit, one-channel image in millimetres.")
     return View(rgb, depth_mm.astype(np.float32) / 1000)
 
 
-def _read_png(path: Path, flags: int) -> np.ndarray:
-    if (image := cv2.imread(str(path), flags) if path.is_file() else None) is None:
-        raise InputError(f"{path} is missing, or is not a whole image.")
-    return image
+def _read_layout(path: Path) -> dict[str, Any] | None:
+    if not path.exists():
+        return None
+    try:
+        return TypeAdapter(dict[str, Any]).validate_json(read_text(path, MOST_YAML_BYTES))
+    except ValidationError as error:
+        raise InputError(f"{path} is not valid JSON: {error.errors()[0]['msg']}.") from error

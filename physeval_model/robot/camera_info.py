@@ -10,9 +10,9 @@ from physeval_model.errors import InputError
 from physeval_model.geometry.camera import Camera
 from physeval_model.geometry.lens import COEFFICIENT_COUNTS, Lens
 from physeval_model.whole_files import write_whole
+from physeval_model.world import MAX_IMAGE_SIDE
 from physeval_model.yaml_files import read_yaml
 
-MAX_IMAGE_SIDE = 4096
 LEAST_COVERAGE = 0.5
 _OTHER_NAMES = {"fisheye": "equidistant", "kannala_brandt": "equidistant", "radtan": "plumb_bob"}
 
@@ -58,7 +58,7 @@ class CameraInfo(BaseModel):
 
 
 def read_lens(path: Path) -> Lens:
-    return read_yaml(path, CameraInfo).lens(path)
+    return read_yaml(path, CameraInfo, echoed=True).lens(path)
 
 
 def message_lens(message: Any, topic: str) -> Lens:

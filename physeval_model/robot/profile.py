@@ -11,16 +11,18 @@ from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, model_
 from physeval_model.bundled import SHARE
 from physeval_model.errors import InputError
 from physeval_model.geometry.camera import Camera
-from physeval_model.robot.camera_info import MAX_IMAGE_SIDE as MAX_IMAGE_SIDE
 from physeval_model.robot.camera_info import read_lens
 from physeval_model.robot.camera_info import write_camera as write_camera
 from physeval_model.robot.section import Positive, Section
 from physeval_model.robot.wire_profile import WireProfile
 from physeval_model.whole_files import write_whole
+from physeval_model.world import MAX_IMAGE_SIDE as MAX_IMAGE_SIDE
 from physeval_model.yaml_files import read_yaml
 
 PROFILES = SHARE / "config" / "profiles"
 DEFAULT_PROFILE = "dual_arm"
+MAX_RATE_HZ = 1000
+MAX_CAMERAS = 32
 DUMPED_IF_SET = ("limits", "joint_offsets", "joint_origins", "servo_delay_s", "xacro_arguments")
 """Dumps identify the robot in stored results, so a key that a profile does not use must not appear in them."""
 
@@ -81,9 +83,11 @@ class Profile(Section):
     urdf: Path | None = None
     """A URDF or a xacro file."""
     xacro_arguments: dict[str, bool | int | float | str] = Field(default={})
-    cameras: dict[CameraName, Annotated[CameraProfile, BeforeValidator(lambda keys: keys or {})]] = Field(default={})
+    cameras: dict[CameraName, Annotated[CameraProfile, BeforeValidator(lambda keys: keys or {})]] = Field(
+        default={}, max_length=MAX_CAMERAS
+    )
     grippers: dict[str, GripperProfile] = Field(default={})
-    rate_hz: Positive = 30.0
+    rate_hz: Annotated[Positive, Field(le=MAX_RATE_HZ)] = 30.0
     servo_lag_s: Annotated[FiniteFloat, Field(ge=0)] = 0.05
     servo_delay_s: Annotated[FiniteFloat, Field(ge=0, le=1)] = 0.0
     """How long a target takes to reach the servo."""

@@ -18,7 +18,7 @@ from physeval_model.robot.gripper import Gripper, find_gripper
 from physeval_model.robot.kinematics import Kinematics
 from physeval_model.robot.profile import DEFAULT_PROFILE, profile_path, read_profile
 from physeval_model.robot.urdf import link_meshes
-from physeval_model.world import Controls, Size, View
+from physeval_model.world import MAX_IMAGE_SIDE, Controls, Size, View
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +113,8 @@ class Robot:
             raise InputError(
                 f"Robot '{self.name}' has no camera '{unknown[0]}'. Its cameras: {', '.join(self.cameras)}."
             )
+        if size is not None and not 0 < min(size) <= max(size) <= MAX_IMAGE_SIDE:
+            raise InputError(f"Cannot draw {size[0]}×{size[1]} pixels: the limits are 1 and {MAX_IMAGE_SIDE} a side.")
         return {name: self.cameras[name].camera.resized(size) for name in (self.cameras if names is None else names)}
 
     def tool_poses(self, Ts_world_link: Float[np.ndarray, "*n link 4 4"]) -> Float[np.ndarray, "*n gripper 4 4"]:

@@ -12,7 +12,9 @@ import urchin
 
 from physeval_model.errors import InputError
 from physeval_model.geometry.mesh import Mesh
+from physeval_model.robot import urdf_checks
 from physeval_model.robot.packages import find_file
+from physeval_model.robot.urdf_checks import FARTHEST_M, MOST_TRIANGLES
 
 MAX_FACES_PER_VISUAL = 4000
 """Finer meshes are simplified: their triangles are smaller than pixels."""
@@ -28,12 +30,18 @@ def parse_urdf(text: str, source: str, folders: Sequence[Path]) -> urchin.URDF:
         root[:] = [child for child in root if child.tag in ("link", "joint", "material")]
         for link in root.findall("link"):
             link[:] = link.findall("visual")
+        urdf_checks.check_counts(root)
         _inline_materials(root)
         for mesh in root.iter("mesh"):
             mesh.set("filename", str(find_file(mesh.attrib["filename"], folders, "its mesh")))
+        urdf_checks.check_mesh_files([Path(mesh.attrib["filename"]) for mesh in root.iter("mesh")])
         stream = io.BytesIO(ElementTree.tostring(root))
         stream.name = source
-        return urchin.URDF.load(stream, lazy_load_meshes=True)
+        with np.errstate(all="ignore"):
+            urdf = urchin.URDF.load(stream, lazy_load_meshes=True)
+        urdf_checks.check_depth(urdf)
+        urdf_checks.check_numbers(urdf)
+        return urdf
     except Exception as error:  # urchin reports a bad file by whatever its parser trips over
         raise InputError(f"{source} is not a usable URDF: {error}") from error
 
@@ -89,10 +97,16 @@ def _shape(geometry: urchin.Geometry) -> trimesh.Trimesh:
     path = Path(geometry.mesh.filename)
     try:
         scene = trimesh.load_scene(path)
+        # A scene may place one small mesh a million times.
+        placed = (scene.geometry[scene.graph[node][1]] for node in scene.graph.nodes_geometry)
+        if (count := sum(len(getattr(geometry, "faces", ())) for geometry in placed)) > MOST_TRIANGLES:
+            raise InputError(f"it has {count:,} triangles, and the limit is {MOST_TRIANGLES:,}.")
         loaded = (scene.convert_units("meters") if path.suffix.lower() == ".dae" and scene.units else scene).to_mesh()
     except Exception as error:  # each of trimesh's loaders fails in its own way
         raise InputError(f"Cannot read the mesh {path}: {error}") from error
-    if len(loaded.faces) == 0:
-        raise InputError(f"The mesh {path} has no triangles.")
+    if len(loaded.faces) == 0 or loaded.vertices.shape[1:] != (3,):
+        raise InputError(f"The mesh {path} has no triangles in 3D.")
+    if not (np.abs(loaded.vertices[np.isfinite(loaded.vertices)]) <= FARTHEST_M).all():
+        raise InputError(f"The mesh {path} is damaged: it has a corner beyond {FARTHEST_M:,.0f}.")
     scale = np.ones(3) if geometry.mesh.scale is None else geometry.mesh.scale
     return trimesh.Trimesh(loaded.vertices, loaded.faces).apply_transform(np.diag([*scale, 1.0]))

@@ -1,30 +1,17 @@
-"""Expanding xacro. It runs as a process of its own, so that a macro that never ends can be stopped."""
+"""Expanding xacro, in a process of its own, so that a macro that never ends can be stopped."""
 
-import json
-import subprocess
-import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from physeval_model.bounded import call_bounded
 from physeval_model.errors import InputError
 from physeval_model.robot.packages import package_folders
-
-MOST_SECONDS = 20
 
 
 def expand(text: str, path: Path, arguments: Mapping[str, object], folders: Sequence[Path]) -> str:
     """Includes are relative to `path`, and `$(find …)` seeks beside and above `folders` too."""
     spelled = {name: str(value).lower() if isinstance(value, bool) else str(value) for name, value in arguments.items()}
-    request = json.dumps([text, str(path), spelled, list(map(str, folders))])
-    try:
-        done = subprocess.run(
-            [sys.executable, "-m", __name__], input=request, capture_output=True, text=True, timeout=MOST_SECONDS
-        )
-    except subprocess.TimeoutExpired as error:
-        raise InputError(f"expanding it takes more than {MOST_SECONDS:g} s, which is the limit") from error
-    if done.returncode:
-        raise InputError(done.stderr.strip().rpartition("\n")[2].rstrip(".") or "xacro was killed")
-    return json.loads(done.stdout.splitlines()[-1])
+    return call_bounded(_expanded, text, str(path), spelled, list(map(str, folders)))
 
 
 def _find(name: str, folders: Sequence[Path]) -> str:
@@ -36,11 +23,10 @@ def _find(name: str, folders: Sequence[Path]) -> str:
     raise InputError(f"its package '{name}' was not found. Source its workspace. Sought: {', '.join(sought)}")
 
 
-def _main() -> None:
+def _expanded(text: str, path: str, arguments: dict[str, str], folders: list[str]) -> str:
     import xacro
     from xacro import substitution_args
 
-    text, path, arguments, folders = json.load(sys.stdin)
     # xacro has no hook for this, and its own way needs a ROS install that has built the package.
     substitution_args._eval_dict["find"] = substitution_args._eval_find = lambda n: _find(n, list(map(Path, folders)))
     xacro.init_stacks(path)
@@ -51,14 +37,13 @@ def _main() -> None:
         cause: BaseException = error
         while isinstance(inner := getattr(cause, "exc", None), BaseException):
             cause = inner
+        if isinstance(cause, InputError | MemoryError):
+            raise cause from None
         if isinstance(cause, substitution_args.ArgException):
-            sys.exit(f"its argument '{cause}' has no value. Give one in the profile's xacro_arguments")
-        if isinstance(cause, RecursionError):
-            sys.exit("a macro or an include calls itself without end")
-        message = str(cause) if isinstance(cause, InputError) else f"{error}, in {(xacro.filestack or [path])[-1]}"
-        sys.exit(" ".join(message.split()))
-    print("\n" + json.dumps(document.documentElement.toxml()))
-
-
-if __name__ == "__main__":
-    _main()
+            message = f"its argument '{cause}' has no value. Give one in the profile's xacro_arguments"
+        elif isinstance(cause, RecursionError):
+            message = "a macro or an include calls itself without end"
+        else:
+            message = f"{error}, in {(xacro.filestack or [path])[-1]}"
+        raise InputError(message) from error
+    return document.documentElement.toxml()

@@ -96,7 +96,7 @@ def test_bad_input_is_refused(physeval, study, episodes, tmp_path, monkeypatch):
     assert "Cannot load" in refusal(outcomes, "--backbone", tmp_path)
     assert "--study with --labels" in physeval(*study[:-2])[1]
     (last_frames_folder(tmp_path / "study", outcomes[0]) / "head.jpg").write_bytes(b"")
-    assert "not a whole picture" in refusal(outcomes)
+    assert "not a whole image" in refusal(outcomes)
     monkeypatch.setitem(sys.modules, "transformers", None)
     assert "pip install transformers" in refusal(outcomes, "--backbone", "study")
     shutil.rmtree(tmp_path / "study")

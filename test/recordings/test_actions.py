@@ -57,7 +57,7 @@ def test_in_one_column_a_comma_is_decimal(read):
         (PLAIN + "#DIV/0!,0\n", "line 4 gives '#DIV/0!' for right_gripper"),
         (PLAIN + "0,nan\n", "line 4 gives 'nan' for left_joint1"),
         (PLAIN + PLAIN, "line 4 gives 'right_gripper'"),
-        pytest.param("x" * 200_000, "line 1 is not a row of a table", id="not a table"),
+        pytest.param("x" * 200_000, "a line of more than 100,000 characters", id="not a table"),
         pytest.param("left_joint1\n" + "0\n" * (MOST_ROWS + 1), "more than 100,000 rows", id="too long"),
     ],
 )

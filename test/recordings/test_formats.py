@@ -59,7 +59,7 @@ def test_joints_read_alike_however_they_were_saved(folder, data):
         ("joints.yaml", b"a: 1\nb: 2\na: 3", "'a' is given twice.*line 3"),
         ("joints.yaml", b"a:\n\t1", "line 2.*spaces, not tabs"),
         ("head.png", None, "head.png is missing"),
-        ("head.depth.png", b"\x89PNG", "head.depth.png is missing, or is not a whole image"),
+        ("head.depth.png", b"\x89PNG", "head.depth.png is not a whole image"),
         ("head.depth.png", cv2.imencode(".png", VIEW.rgb)[1].tobytes(), "16-bit, one-channel"),
         ("twin.json", b"{", "twin.json is not valid JSON"),
     ],

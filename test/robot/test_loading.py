@@ -5,9 +5,9 @@ import pytest
 import trimesh
 import yaml
 
+from physeval_model import bounded
 from physeval_model.errors import InputError
 from physeval_model.geometry.poses import invert, pose, transform
-from physeval_model.robot import xacro_process
 from physeval_model.robot.profile import write_profile
 from physeval_model.robot.robot import Robot
 
@@ -190,7 +190,7 @@ def test_bad_xacro_is_refused_with_its_cause(load, body, cause):
 
 
 def test_xacro_that_takes_too_long_is_stopped(load, monkeypatch):
-    monkeypatch.setattr(xacro_process, "MOST_SECONDS", 0.3)
+    monkeypatch.setattr(bounded, "MOST_SECONDS", 0.3)
     with pytest.raises(InputError, match=r"more than 0\.3 s"):
         load(URDF.replace('"palm"/>', '"${9 ** 9 ** 9}"/>', 1))
 

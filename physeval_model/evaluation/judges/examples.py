@@ -11,6 +11,7 @@ import numpy as np
 from physeval_model.errors import InputError
 from physeval_model.evaluation.judges.last_frames import FOLDER, last_frames_folder
 from physeval_model.evaluation.tables import read_labels
+from physeval_model.recordings.pictures import read_picture
 
 SUFFIXES = ".png", ".jpg", ".jpeg", ".webp", ".bmp"
 
@@ -24,13 +25,7 @@ class Example:
     """The last frame of each camera."""
 
     def read(self, cameras: Sequence[str]) -> list[np.ndarray]:
-        pictures = []
-        for path in (self.pictures[camera] for camera in cameras):
-            data = np.fromfile(path, np.uint8)
-            if (picture := cv2.imdecode(data, cv2.IMREAD_COLOR_RGB) if data.size else None) is None:
-                raise InputError(f"{path} is not a whole picture.")
-            pictures.append(picture)
-        return pictures
+        return [read_picture(self.pictures[camera], cv2.IMREAD_COLOR_RGB) for camera in cameras]
 
 
 def study_examples(study: Path, labels: Path, task: str | None) -> list[Example]:

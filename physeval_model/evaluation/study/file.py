@@ -11,6 +11,7 @@ from physeval_model.robot.profile import DEFAULT_PROFILE, Positive, Section
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 Seconds = Annotated[Positive, Field(le=86_400)]
+MOST_EPISODES = 1_000_000
 
 
 def _by_name(entries: Any) -> Any:
@@ -103,6 +104,17 @@ class StudyFile(_Conditions):
     """`twin`, or a CSV of trials."""
     tasks: Annotated[dict[Name, TaskEntry], BeforeValidator(_by_name), Field(min_length=1)]
     policies: Annotated[dict[Name, PolicyEntry], BeforeValidator(_by_name), Field(min_length=1)]
+
+    @model_validator(mode="after")
+    def _can_be_planned(self) -> "StudyFile":
+        """A glob counts as one start: what it matches is bounded by the disk."""
+        given = [task.starts or self.starts for task in self.tasks.values()]
+        starts = sum(own if isinstance(own, int) else len(own) if isinstance(own, list) else 1 for own in given)
+        if (episodes := starts * self.repeats * len(self.policies)) > MOST_EPISODES:
+            raise ValueError(
+                f"starts × repeats × policies is {episodes:,} episodes, and the limit is {MOST_EPISODES:,}"
+            )
+        return self
 
     @model_validator(mode="after")
     def _checkpoints_reach_their_commands(self) -> "StudyFile":

@@ -13,7 +13,7 @@ import torch
 from physeval_model.errors import InputError
 from physeval_model.evaluation.study.entrants import Entrant
 from physeval_model.robot.robot import Robot
-from physeval_model.world import Chunk, Observation
+from physeval_model.world import MAX_CHUNK_STEPS, Chunk, Observation
 
 Act = Callable[[Observation], Any]
 
@@ -70,6 +70,8 @@ def as_chunk(answer: Any, robot: Robot, held: np.ndarray) -> Chunk:
             f"The policy returned shape {_numbers(answer).shape}; it needs ({len(held)},) or (steps, {len(held)}), "
             f"for {', '.join(robot.joint_names)}."
         )
+    if len(chunk) > MAX_CHUNK_STEPS:
+        raise InputError(f"The policy returned {len(chunk):,} steps, and the limit is {MAX_CHUNK_STEPS:,}.")
     # In single precision, as an episode's file keeps it, so that a replay is exact.
     with np.errstate(over="ignore"):
         chunk = chunk.astype(np.float32)
