@@ -4,8 +4,10 @@ import math
 
 from physeval_model.errors import InputError
 
-MAX_MESSAGE_BYTES = 16_000_000
+MAX_CHUNK_BYTES = 16_000_000
 """Room for the longest chunk of a robot with 19 joints."""
+MAX_MESSAGE_BYTES = 4_000_000
+"""Of the other kinds. Each point of a trajectory becomes Python objects, so they cost far more to decode."""
 MAX_COMMAND_RATE_HZ = 2000
 """On each topic or action: twice the fastest that controllers take."""
 MAX_OPEN_REQUESTS = 100
@@ -13,9 +15,9 @@ MAX_OPEN_REQUESTS = 100
 MAX_REASON_CHARS = 2000
 
 
-def check_size(data: bytes) -> None:
-    if len(data) > MAX_MESSAGE_BYTES:
-        raise InputError(f"It has {len(data):,} bytes; the limit is {MAX_MESSAGE_BYTES:,}. Send it in pieces.")
+def check_size(data: bytes, kind: str) -> None:
+    if len(data) > (most := MAX_CHUNK_BYTES if kind == "ActionChunk" else MAX_MESSAGE_BYTES):
+        raise InputError(f"It has {len(data):,} bytes; the limit is {most:,}. Send it in pieces.")
 
 
 def brief(reason: str) -> str:

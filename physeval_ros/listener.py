@@ -118,7 +118,7 @@ class CommandListener:
 
 
 def _decoded(data: bytes, kind: str) -> Any:
-    check_size(data)
+    check_size(data, kind)
     try:
         return deserialize_message(data, TYPES[kind])
     except (RuntimeError, UnicodeError) as error:

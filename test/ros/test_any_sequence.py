@@ -149,7 +149,10 @@ def test_past_a_limit_of_the_wire_the_node_refuses_at_once_and_goes_on(cell, mon
     assert not cell.is_accepted("joint_trajectory", b"\0\1\0\0 cut")
     assert "no JointTrajectory" in cell.virtual.refusal
 
-    monkeypatch.setattr(limits, "MAX_MESSAGE_BYTES", 1000)
+    monkeypatch.setattr(limits, "MAX_MESSAGE_BYTES", 500)
+    monkeypatch.setattr(limits, "MAX_CHUNK_BYTES", 1000)
+    assert not cell.is_accepted("joint_commands", JointState(name=["left_joint6"], position=[0.1], effort=[0.0] * 100))
+    assert "bytes; the limit is 500" in cell.virtual.refusal
     assert not cell.is_accepted("action_chunk", chunk(rows=200))
     assert "bytes; the limit is 1,000" in cell.virtual.refusal
     assert cell.is_accepted("action_chunk", chunk(rows=100))
