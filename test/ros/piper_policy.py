@@ -103,7 +103,9 @@ if __name__ == "__main__":
             send(row)
         wait_for_images(seen)
     else:
-        began_s = time.monotonic()
-        while (step := int((time.monotonic() - began_s) * RATE_HZ)) < len(rows):
-            send(rows[step])
-            time.sleep(1 / STREAM_HZ)
+        # A busy machine delays rows, and skips none.
+        for row in rows:
+            until_s = time.monotonic() + 1 / RATE_HZ - 0.5 / STREAM_HZ
+            while time.monotonic() < until_s:
+                send(row)
+                time.sleep(1 / STREAM_HZ)

@@ -15,8 +15,8 @@ manner = sys.argv[1]
 rclpy.init()
 node = rclpy.create_node("runner")
 states, images = [], []
-node.create_subscription(JointState, "joint_states", states.append, 10)
-node.create_subscription(Image, "camera/head/color/image_raw", lambda image: images.append(image.header), 10)
+node.create_subscription(JointState, "joint_states", states.append, 1)
+node.create_subscription(Image, "camera/head/color/image_raw", lambda image: images.append(image.header), 1)
 commands = node.create_publisher(JointState, "joint_commands", 10)
 trajectories = node.create_publisher(JointTrajectory, "joint_trajectory", 10)
 

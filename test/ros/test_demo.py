@@ -5,13 +5,15 @@ import os
 import signal
 import subprocess
 import sys
+import time
 
 import av
 import cv2
+import psutil
 import pytest
 
 from physeval_model.errors import InputError
-from physeval_ros.demo_run import read_description, read_episode
+from physeval_ros.demo_inputs import read_description, read_episode
 
 COMMAND = [sys.executable, "-m", "physeval_model", "demo"]
 
@@ -27,9 +29,9 @@ def test_a_policy_process_places_in_imagined_images(tmp_path):
     assert "replay" not in run.stdout
     assert len(list((folder / row["bag"]).glob("*.mcap"))) == 1
     with av.open(str(folder / "demo.mp4")) as video:
-        stream = video.streams.video[0]
+        stream, codec = video.streams.video[0], video.streams.video[0].codec_context
         assert stream.frames > 60
-        assert cv2.imread(str(folder / "grasp_0000.png")).shape == (stream.height, stream.width, 3)
+        assert cv2.imread(str(folder / "grasp_0000.png")).shape == (codec.height, codec.width, 3)
 
 
 def test_a_node_that_fails_shows_its_cause(tmp_path):
@@ -39,10 +41,12 @@ def test_a_node_that_fails_shows_its_cause(tmp_path):
     assert not list(tmp_path.iterdir())
 
 
-def test_killing_the_demo_ends_its_children(tmp_path):
-    command = [*COMMAND, "--out", tmp_path, "--world", "twin"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, start_new_session=True) as demo:
-        assert any("Found" in line for line in demo.stdout)
+def test_killing_the_demo_ends_its_children(small_profile, tmp_path):
+    command = [*COMMAND, "--out", tmp_path, "--world", "twin", "--profile", small_profile]
+    with subprocess.Popen(command, start_new_session=True) as demo:
+        while not ((tmp_path / "run_0000/episode_0000").is_dir() and len(psutil.Process(demo.pid).children()) > 1):
+            assert demo.poll() is None
+            time.sleep(0.05)
         demo.send_signal(signal.SIGTERM)
         assert demo.wait() != 0
     with pytest.raises(ProcessLookupError):

@@ -18,14 +18,15 @@ from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from physeval_model.recordings.start import read_start
 from physeval_model.robot.wire_topics import nanoseconds
-from physeval_msgs.msg import EpisodeEvent
+from physeval_msgs.msg import ActionChunk, EpisodeEvent
 from physeval_msgs.srv import Step
 from physeval_ros.client import RobotClient
 from physeval_ros.images import read_depth_m, read_rgb
+from physeval_ros.messages import stamp
 from physeval_ros.options import Options
 from physeval_ros.process import SimProcess
 from physeval_ros.topics import EVENTS_QOS, LATCHED_QOS
-from ros_client import arrive, publisher, receive, skip
+from ros_client import arrive, frames_until, publisher, receive, skip
 
 PERIOD_NS = 33_333_333
 SUCCEEDED, CANCELED, ABORTED = 4, 5, 6
@@ -99,10 +100,30 @@ def result(client, future):
     return future.result()
 
 
-def call(client, kind, name, **request):
-    service = client.node.create_client(kind, name)
-    client.wait_until(service.service_is_ready, name)
-    return result(client, service.call_async(kind.Request(**request)))
+@pytest.fixture(scope="module")
+def call(connected):
+    services = {
+        name: connected.node.create_client(kind, name) for name, kind in {"/pause": SetBool, "/step": Step}.items()
+    }
+    connected.wait_until(lambda: all(service.service_is_ready() for service in services.values()), "the services")
+    # An answer is lost if the node does not know the caller yet.
+    skip(connected, 10)
+    return lambda name, **request: result(
+        connected, services[name].call_async(services[name].srv_type.Request(**request))
+    )
+
+
+@pytest.fixture
+def paused(client, call):
+    assert call("/pause", data=True).success
+    yield
+    assert call("/pause", data=False).success
+    skip(client, 3)
+
+
+@pytest.fixture(scope="module")
+def chunks(connected):
+    return publisher(connected, ActionChunk, "/action_chunk")
 
 
 def collect(client, kind, topic, count, qos=100):
@@ -180,28 +201,50 @@ def test_the_clock_runs_on_while_idle_and_a_reset_never_sets_it_back(client):
         client.node.create_subscription(JointState, "/arm/state", states.append, 1000),
     ]
     client.wait_until(lambda: ticks and states, "the clock")
-    stamps = [skip(client, 2).stamp_ns, *(client.next_frame().stamp_ns for _ in range(4))]
-    assert np.diff(stamps).tolist() == [PERIOD_NS] * 4
+    heard_ns = max(ticks[0], nanoseconds(states[0].header.stamp))
+    frames_until(client, lambda frame: frame.stamp_ns > heard_ns)
+    stamps = [client.next_frame().stamp_ns for _ in range(5)]
+    # More than four, if this process fell behind and lost frames.
+    periods, rest_ns = divmod(stamps[-1] - stamps[0], PERIOD_NS)
+    assert periods >= 4 and rest_ns == 0
     assert client.reset("stack").success
     last_ns = skip(client, 3).stamp_ns
-    client.wait_until(lambda: ticks[-1] > last_ns, "the clock to go on")
+    client.wait_until(lambda: min(ticks[-1], nanoseconds(states[-1].header.stamp)) > last_ns, "the clock to go on")
     for subscription in subscriptions:
         client.node.destroy_subscription(subscription)
     assert all(0 < later - tick <= PERIOD_NS for tick, later in pairwise(ticks))
     assert set(stamps) < set(ticks)
-    assert sum(stamps[0] <= tick < stamps[-1] for tick in ticks) == 4 * 7
-    assert sum(stamps[0] <= nanoseconds(state.header.stamp) < stamps[-1] for state in states) == 4 * 3
+    assert sum(stamps[0] <= tick < stamps[-1] for tick in ticks) == periods * 7
+    assert sum(stamps[0] <= nanoseconds(state.header.stamp) < stamps[-1] for state in states) == periods * 3
 
 
-def test_a_paused_robot_moves_only_by_steps(client):
-    assert call(client, SetBool, "/pause", data=True).success
+def test_a_paused_robot_moves_only_by_steps(client, call, paused):
     first = client.reset()
-    stepped = call(client, Step, "/step", frames=3)
+    stepped = call("/step", frames=3)
     assert nanoseconds(stepped.stamp) - nanoseconds(first.stamp) == 3 * PERIOD_NS
-    assert nanoseconds(call(client, Step, "/step").stamp) - nanoseconds(first.stamp) == 4 * PERIOD_NS
+    assert nanoseconds(call("/step").stamp) - nanoseconds(first.stamp) == 4 * PERIOD_NS
     assert client.reset().ended.steps == 4
-    assert call(client, SetBool, "/pause", data=False).success
-    skip(client, 3)
+
+
+def test_stamped_chunks_of_any_length_give_the_same_motion(client, sim, chunks, call, paused):
+    def after_five_frames():
+        last_ns = nanoseconds(call("/step", frames=5).stamp)
+        return frames_until(client, lambda frame: frame.stamp_ns == last_ns)[-1].joints["left_joint6"]
+
+    targets, paths = 0.5 * np.sin(np.linspace(0.1, 2.5, 24)), []
+    for length, marker in (1, "elbow"), (8, "knee"), (24, "ankle"):
+        begin_ns = nanoseconds(client.reset().stamp) + 3 * PERIOD_NS
+        for row in range(0, 24, length):
+            rows = targets[row:][:length].tolist()
+            chunk = ActionChunk(joint_names=["left_joint6"], period_s=PERIOD_NS / 1e9, positions=rows)
+            chunk.header.stamp = stamp(begin_ns + row * PERIOD_NS)
+            chunks.publish(chunk)
+        # Its refusal shows that the node has read all before it.
+        chunks.publish(ActionChunk(joint_names=[marker], period_s=0.1, positions=[0.0]))
+        client.wait_until(lambda marker=marker: f"'{marker}'" in sim.output, "the node to read the chunks")
+        paths.append([after_five_frames() for _ in range(6)])
+    assert max(paths[2]) > 0.45
+    np.testing.assert_allclose(paths[:2], [paths[2]] * 2, atol=0.002)
 
 
 def test_each_episode_ends_with_the_judges_verdict(client, tmp_path):

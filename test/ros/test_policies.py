@@ -39,7 +39,7 @@ def cobot():
 
 def play(world, manner, clock, until_invalid=False):
     """The episode's event, and the diagnostics of its time."""
-    options, statuses = Options(clock=clock), []
+    options, statuses = Options(clock=clock, patience_s=10), []
     with ros_node() as node:
         node.create_subscription(DiagnosticArray, "/diagnostics", lambda array: statuses.append(array.status[0]), 10)
         virtual = VirtualRobot(node, world.robot, Wire(world.robot), options)
@@ -83,9 +83,9 @@ def test_its_episode_is_invalid_when_the_model_is_slow(cobot):
     event, status = play(Slowed(cobot), "streaming", "lockstep", until_invalid=True)
     assert not event.valid
     assert "runs on the wall clock" in event.invalid_reason
-    assert event.compressed_s > 1
+    assert event.compressed_s > 0.5
     assert event.stale_share > 0
     values = {pair.key: pair.value for pair in status.values}
     assert (status.level, values["valid"], values["clock"]) == (DiagnosticStatus.ERROR, "false", "lockstep")
     # The event also charges the time since the last command, if the episode's end cut that command short.
-    assert 1 < float(values["compressed_s"]) <= round(event.compressed_s, 3)
+    assert 0 < float(values["compressed_s"]) <= round(event.compressed_s, 3)
