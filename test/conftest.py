@@ -1,33 +1,71 @@
+import gc
 import os
+import random
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-if "PYTEST_XDIST_WORKER" in os.environ:
-    # Each worker has one core. More threads would only wait, and more processes would only load torch again.
-    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+# Its setting for torch's threads must be in place when a test imports torch.
+import physeval_model  # noqa: F401
 
-# First, so that its setting for torch's threads is in place when a test imports torch.
-from physeval_model.robot.robot import Robot
+GROUPS = (
+    ("test_colcon",),
+    ("ros/",),
+    ("evaluation/study/", "evaluation/test_closed_loop", "ablation/", "test_wheel"),
+    ("training/", "codecs/test_pixels", "codecs/test_wan", "evaluation/test_chunks", "evaluation/test_leak"),
+    ("evaluation/test_validation",),
+    ("cli/test_tutorial",),
+    ("twin/test_physics", "evaluation/test_judge"),
+    ("policies/",),
+    ("imagination/",),
+    ("calibration/",),
+)
+"""Each runs in one worker, so that it shares costly fixtures, and no two tests run ROS nodes at once.
 
-TOGETHER = ("ros", "evaluation/study", "training")
-"""No two tests run ROS nodes at once, and the others share costly fixtures."""
-FIRST = (*TOGETHER, "ablation", "cli/test_tutorial", "evaluation/test_closed_loop")
-"""The slowest, so that the workers end at the same time."""
+They come before all other files, so that the workers end on short ones, and at the same time.
+"""
+
+
+def pytest_configure(config):
+    """Each worker has one core. It must inherit that, since a plugin loads NumPy before this file."""
+    if config.getoption("numprocesses", None):
+        os.environ.update(dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"))
+        os.environ["LP_NUM_THREADS"] = "0"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    """Imports make millions of objects and no garbage. Every full collection would walk them all."""
+    gc.disable()
+    try:
+        return (yield)
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    """Under xdist a file's tests share their fixtures in one worker."""
-
-    def file(item):
-        return item.path.relative_to(Path(__file__).parent).as_posix()
+    def group(item):
+        file = item.path.relative_to(Path(__file__).parent).as_posix()
+        named = [(rank, starts[0]) for rank, starts in enumerate(GROUPS) if file.startswith(starts)]
+        return named[0] if named else (len(GROUPS), file)
 
     if config.pluginmanager.hasplugin("xdist"):
-        items.sort(key=lambda item: [not file(item).startswith(start) for start in FIRST])
+        items.sort(key=group)
         for item in items:
-            group = next(filter(file(item).startswith, TOGETHER), file(item))
-            item.add_marker(pytest.mark.xdist_group(group.replace("/", ".")))
+            item.add_marker(pytest.mark.xdist_group(group(item)[1].strip("/").replace("/", ".")))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup():
+    """No test's random numbers depend on which tests its worker ran before."""
+    import torch
+
+    random.seed(0)
+    np.random.seed(0)
+    torch.manual_seed(0)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -40,6 +78,8 @@ def _own_user_folders(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def robot():
+    from physeval_model.robot.robot import Robot
+
     return Robot()
 
 
