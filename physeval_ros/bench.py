@@ -6,6 +6,8 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -63,18 +65,22 @@ def measure(options: Options, seconds: float, depth: bool) -> RosTimings:
         # A collection in this process would count as the node's delay.
         gc.freeze()
         # The first run fills the caches: the disk's, Python's and Numba's.
-        _run(replace(options, record=scratch), 0, depth, 0)
+        with _node_and_client(replace(options, record=scratch), depth) as (_, client):
+            client.next_frame()
         return _run(options, seconds, depth, statistics.median(_help_s() for _ in range(HELP_RUNS)))
 
 
+@contextmanager
+def _node_and_client(options: Options, depth: bool) -> Iterator[tuple[psutil.Process, RobotClient]]:
+    cameras = list(read_profile(options.profile).cameras)
+    with SimProcess(options) as sim, RobotClient(cameras, VIEWS if depth else (COLOUR,), sim.check) as client:
+        yield psutil.Process(sim.process.pid), client
+
+
 def _run(options: Options, seconds: float, depth: bool, help_s: float) -> RosTimings:
-    profile = read_profile(options.profile)
-    began_s = time.monotonic()
-    with (
-        SimProcess(options) as sim,
-        RobotClient(list(profile.cameras), VIEWS if depth else (COLOUR,), sim.check) as client,
-    ):
-        first, node = client.next_frame(), psutil.Process(sim.process.pid)
+    profile, began_s = read_profile(options.profile), time.monotonic()
+    with _node_and_client(options, depth) as (node, client):
+        first = client.next_frame()
         first_cpu_s, exercise = _cpu_s(node), Exercise(client, profile, first, seconds)
         before_s = _cpu_s(node)
         exercise.run()

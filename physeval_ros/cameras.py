@@ -60,13 +60,15 @@ class CameraPublisher:
             info.header = header
             for publisher in publishers:
                 publisher.publish(info)
-                if bag:
-                    bag.write(publisher.topic_name, info, stamp_ns)
         for stream, publisher, encode in self._outlets:
             if stream in images and publisher.get_subscription_count():
                 message = self._messages.get(publisher.topic_name, images[stream], headers[stream.camera], encode)
                 publisher.publish(message)
+        # Only now, since a policy is waiting for the images.
         if bag:
+            for publishers, info in map(self._infos.__getitem__, headers):
+                for publisher in publishers:
+                    bag.write(publisher.topic_name, info, stamp_ns)
             views = {topic: (images[s], headers[s.camera]) for s, topic in self._recorded.items() if s in images}
             bag.write_views(views, stamp_ns)
 

@@ -72,19 +72,32 @@ def skeleton(urdf: urchin.URDF) -> bytes:
     return ElementTree.tostring(root)
 
 
-def link_meshes(link: urchin.Link) -> tuple[Mesh, ...]:
+def link_meshes(link: urchin.Link, simplified: bool = True) -> tuple[Mesh, ...]:
     """One mesh per visual, in the link's frame."""
-    meshes = []
-    for visual in link.visuals:
-        shape = _shape(visual.geometry).apply_transform(visual.origin)
-        vertices, faces = np.asarray(shape.vertices), np.asarray(shape.faces)
-        if len(faces) > MAX_FACES_PER_VISUAL:
-            vertices, faces = fast_simplification.simplify(vertices, faces, target_count=MAX_FACES_PER_VISUAL)
+    return meshes_by_link([link], simplified)[0]
+
+
+def meshes_by_link(links: Sequence[urchin.Link], simplified: bool = True) -> tuple[tuple[Mesh, ...], ...]:
+    """A file that several links place alike, as two arms of one make do, is read and simplified once."""
+    made: dict[object, tuple[np.ndarray, np.ndarray]] = {}
+
+    def mesh(visual: urchin.Visual) -> Mesh:
+        file = visual.geometry.mesh
+        key = visual if file is None else (file.filename, np.asarray(file.scale, float).tobytes(), *visual.origin.flat)
+        if key not in made:
+            made[key] = _triangles(visual, simplified)
         colour = getattr(visual.material, "color", None)
-        meshes.append(
-            Mesh.build(vertices, faces, np.round(255 * np.array(DEFAULT_COLOUR if colour is None else colour)[:3]))
-        )
-    return tuple(meshes)
+        return Mesh.build(*made[key], np.round(255 * np.array(DEFAULT_COLOUR if colour is None else colour)[:3]))
+
+    return tuple(tuple(map(mesh, link.visuals)) for link in links)
+
+
+def _triangles(visual: urchin.Visual, simplified: bool) -> tuple[np.ndarray, np.ndarray]:
+    shape = _shape(visual.geometry).apply_transform(visual.origin)
+    vertices, faces = np.asarray(shape.vertices), np.asarray(shape.faces)
+    if simplified and len(faces) > MAX_FACES_PER_VISUAL:
+        return fast_simplification.simplify(vertices, faces, target_count=MAX_FACES_PER_VISUAL)
+    return vertices, faces
 
 
 def _shape(geometry: urchin.Geometry) -> trimesh.Trimesh:

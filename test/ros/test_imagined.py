@@ -11,7 +11,8 @@ from ros_client import arrive, skip
 from xarm_stills import Stills, iou
 
 
-def test_with_no_options_the_bundled_robot_moves_in_imagined_images(robot):
+def test_with_no_options_the_bundled_robot_moves_in_imagined_images(robot, monkeypatch):
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
     start = read_start("place")
     with SimProcess(Options()) as sim, RobotClient(list(robot.cameras), VIEWS, sim.check) as client:
         first = client.next_frame()
@@ -35,6 +36,9 @@ def test_with_no_options_the_bundled_robot_moves_in_imagined_images(robot):
         assert client.reset("stack", seed=1).success
         assert client.next_frame().joints == read_start("stack").joints
         assert sim.stop() == 0
+        # Together these would double the time to the first image.
+        imported = {line.rpartition("|")[2].strip() for line in sim.output.splitlines()}
+        assert imported & {"torch", "diffusers", "torch._dynamo", "scipy.signal", "matplotlib", "mujoco"} == {"torch"}
 
 
 def test_a_real_photograph_and_a_real_urdf(test_data, tmp_path):
