@@ -3,7 +3,8 @@
   <name>physeval</name>
   <version>0.1.0</version>
   <description>A world model that pretends to be the robot, for evaluating ROS 2 policies.</description>
-  <maintainer email="physeval@example.org">The PhysEval authors</maintainer>
+  <!-- The format requires an address. This one reaches nobody. -->
+  <maintainer email="nobody@example.invalid">The PhysEval project</maintainer>
   <license>Apache-2.0</license>
 
   <buildtool_depend>ament_cmake</buildtool_depend>
@@ -27,6 +28,7 @@
   <exec_depend>robot_state_publisher</exec_depend>
   <exec_depend>ros2launch</exec_depend>
   <exec_depend>rosgraph_msgs</exec_depend>
+  <exec_depend>rosidl_parser</exec_depend>
   <exec_depend>rviz2</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>

@@ -3,7 +3,8 @@
   <name>physeval_msgs</name>
   <version>0.1.0</version>
   <description>Messages and services of PhysEval's virtual robot.</description>
-  <maintainer email="physeval@example.org">The PhysEval authors</maintainer>
+  <!-- The format requires an address. This one reaches nobody. -->
+  <maintainer email="nobody@example.invalid">The PhysEval project</maintainer>
   <license>Apache-2.0</license>
 
   <buildtool_depend>ament_cmake</buildtool_depend>

@@ -17,28 +17,43 @@ needs_browser() {
     [[ -n $BROWSER_FOR_TESTS ]] && grep -qsx ID=debian /etc/os-release && ! command -v chromium google-chrome >/dev/null
 }
 
-install_system_packages() {
-    local missing=() sudo=() libraries
-    libraries=$(PATH=$PATH:/sbin ldconfig -p)
-    command -v g++ >/dev/null || missing+=(g++)
-    command -v cmake >/dev/null || missing+=(cmake)
-    "$python" -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
-    [[ -f $("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]] || missing+=(python3-dev)
-    # The twin renders with no display, on the CPU where there is no GPU.
-    [[ $libraries == *libEGL.so.1* ]] || missing+=(libegl1 libgl1-mesa-dri)
-    [[ $libraries == *libGL.so.1* ]] || missing+=(libgl1)
-    [[ $libraries == *libOSMesa.so* ]] || missing+=(libosmesa6)
-    [[ -z $ros || -d $ros/share/cv_bridge ]] || missing+=("ros-$(basename "$ros")-cv-bridge")
-    [[ -z $ros || -d $ros/share/control_msgs ]] || missing+=("ros-$(basename "$ros")-control-msgs")
-    ! needs_browser || missing+=(chromium)
-    ((${#missing[@]})) || return 0
+apt_install() {
+    local sudo=()
+    (($#)) || return 0
     if ! command -v apt-get >/dev/null; then
-        echo "Install your system's equivalents of these Debian packages, then try again: ${missing[*]}" >&2
+        echo "Install your system's equivalents of these Debian packages, then try again: $*" >&2
         exit 1
     fi
     ((EUID == 0)) || sudo=(sudo)
     "${sudo[@]}" apt-get update -qq
-    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+    "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@"
+}
+
+# What pip may use or see, and so must not arrive while it runs.
+install_prerequisites() {
+    local missing=()
+    if ! "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
+        echo "PhysEval needs Python 3.11 or later, which $python is not. PYTHON=python3.11 picks another." >&2
+        exit 1
+    fi
+    command -v g++ >/dev/null || missing+=(g++)
+    command -v cmake >/dev/null || missing+=(cmake)
+    "$python" -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv)
+    [[ -f $("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')/Python.h ]] || missing+=(python3-dev)
+    [[ -z $ros || -d $ros/share/cv_bridge ]] || missing+=("ros-$(basename "$ros")-cv-bridge")
+    [[ -z $ros || -d $ros/share/control_msgs ]] || missing+=("ros-$(basename "$ros")-control-msgs")
+    apt_install "${missing[@]}"
+}
+
+install_graphics() {
+    local missing=() libraries
+    libraries=$(PATH=$PATH:/sbin ldconfig -p)
+    # The twin renders with no display, on the CPU where there is no GPU.
+    [[ $libraries == *libEGL.so.1* ]] || missing+=(libegl1 libgl1-mesa-dri)
+    [[ $libraries == *libGL.so.1* ]] || missing+=(libgl1)
+    [[ $libraries == *libOSMesa.so* ]] || missing+=(libosmesa6)
+    ! needs_browser || missing+=(chromium)
+    apt_install "${missing[@]}"
 }
 
 create_venv() {
@@ -54,10 +69,12 @@ create_venv() {
 }
 
 install_python_packages() {
-    local requirements=(-r requirements/ros.txt)
+    local requirements=(-r requirements/torch.txt -r requirements/ros.txt)
     [[ -n $ros ]] || requirements+=(-r requirements/ros-wheels.txt)
     echo "Installing Python packages into .venv; the first time takes some minutes."
-    python -m pip install --quiet "${requirements[@]}" -e '.[twin,bench,ray,openpi,judge,wan,dev]'
+    # Older ones are slow to choose among so many packages.
+    python -m pip install -qq --no-compile 'pip>=26'
+    python -m pip install -qq --no-compile "${requirements[@]}" -e '.[twin,bench,ray,openpi,judge,wan,dev]'
     [[ -n $ros ]] || mend_ros_wheels
 }
 
@@ -66,6 +83,14 @@ mend_ros_wheels() {
     local headers
     headers=$(python -c 'import numpy, sysconfig; print(sysconfig.get_path("include"), numpy.get_include(), sep=";")')
     find "$venv/share" -name '*Export.cmake' -exec sed -i "s|\"/opt/python/[^\"]*\"|\"$headers\"|" {} +
+}
+
+# pip would compile 340 MB of source on one core. Python compiles what is left out here, if it is ever imported.
+compile_libraries() {
+    local unused='/(tests?|testing|examples|transformers/models|diffusers/(modular_)?pipelines|torch/(_inductor|onnx)'
+    unused+='|docutils|fontTools|mypyc?|OpenGL|pip|playwright|pyglet|pygments|ray|setuptools|sympy/physics)/'
+    # From inside, so that the checkout's own path cannot match. Libraries also ship files for other Pythons, which fail.
+    (cd "$venv"/lib/python3*/site-packages && python -W ignore -m compileall -qq -j 0 -x "$unused" .) || true
 }
 
 build_ros_package() {
@@ -103,8 +128,13 @@ fi
 # A ROS install works only with the Python that it was built for.
 python=${PYTHON:-${ros:+/usr/bin/}python3}
 
-install_system_packages
+install_prerequisites
 [[ -f $venv/ros_prefix ]] || create_venv
 source "$venv/bin/activate"
-when_changed install_python_packages pyproject.toml setup.py requirements
-when_changed build_ros_package CMakeLists.txt package.xml physeval_msgs launch urdf config scripts
+# The message generators start many times, before their libraries are compiled.
+unset PYTHONDONTWRITEBYTECODE
+libraries=(pyproject.toml setup.py requirements)
+# The two sides of a pipe run at once, and Ctrl-C stops both, as it would not a background job.
+install_graphics >&2 | when_changed install_python_packages "${libraries[@]}"
+when_changed compile_libraries "${libraries[@]}" >&2 |
+    when_changed build_ros_package CMakeLists.txt package.xml physeval_msgs launch urdf config scripts
