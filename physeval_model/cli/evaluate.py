@@ -17,7 +17,7 @@ class Device(str, Enum):
 
 
 def evaluate(
-    study: Annotated[str, Argument(help="A study's YAML file, or a bundled study: quick, paper.")],
+    study: Annotated[str, Argument(help="A study's YAML file, or a bundled study: smoke, quick, paper.")],
     out: Annotated[Path, Option(help="The folder for episodes and the report. A run resumes from what it holds.")],
     workers: Annotated[int | None, Option(min=1, help="By default, one for each GPU, or else for each core.")] = None,
     device: Annotated[Device | None, Option(help="By default, cuda where there is a GPU.")] = None,

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from physeval_model.errors import InputError
 
 ARGUMENTS: dict[str, tuple[str | None, str]] = {
-    "study": (None, "A study's YAML file, or a bundled study: quick, paper."),
+    "study": (None, "A study's YAML file, or a bundled study: smoke, quick, paper."),
     "out": (None, "The folder for episodes and the report. A run resumes from what it holds."),
     "workers": ("", "By default, one for each GPU, or else for each core."),
     "device": ("", "cpu or cuda. By default, cuda where there is a GPU."),
