@@ -10,13 +10,13 @@ from pydantic import BaseModel
 from physeval_model.evaluation.statistics.wording import table
 
 TIMES = 10
-MEASURES = {"speedup": "{:.2f}× as fast", "waiting": "waits {:.1%} of the time", "growth": "{:.1f}× the time"}
+MEASURES = {"speedup": "{:.2f}× as fast", "waiting": "waits {:.1%} of the time", "growth": "{:.1f}× the CPU time"}
 
 
 class Timed(NamedTuple):
-    seconds: float
     cpu_s: float
     """With that of the processes which it waited for."""
+    seconds: float
 
 
 class Row(BaseModel):
@@ -29,16 +29,21 @@ class Row(BaseModel):
 
     @staticmethod
     def of(name: str, work: str, measure: Literal["speedup", "growth"], runs: dict[str, Timed]) -> "Row":
-        """Of two runs."""
-        first, second = (run.seconds for run in runs.values())
+        """Of two runs. Cost is CPU time, which other programs hardly change."""
+        first, second = runs.values()
         return Row(
             name=name,
             work=work,
             measure=measure,
-            figure=first / second if measure == "speedup" else second / first,
+            figure=first.seconds / second.seconds if measure == "speedup" else second.cpu_s / first.cpu_s,
             seconds={label: run.seconds for label, run in runs.items()},
             cpu_s={label: run.cpu_s for label, run in runs.items()},
         )
+
+    def cells(self) -> tuple[str, ...]:
+        shown = self.cpu_s if self.measure == "growth" else self.seconds
+        times = "; ".join(f"{label}: {seconds:.3g} s" for label, seconds in shown.items())
+        return self.name, MEASURES[self.measure].format(self.figure), times, self.work
 
 
 class Report(BaseModel):
@@ -47,22 +52,13 @@ class Report(BaseModel):
     rows: list[Row]
 
     def __str__(self) -> str:
-        cells = [
-            (
-                row.name,
-                MEASURES[row.measure].format(row.figure),
-                "; ".join(f"{label} {seconds:.3g} s" for label, seconds in row.seconds.items()),
-                row.work,
-            )
-            for row in self.rows
-        ]
-        return f"Cores: {self.cores}.\n{table(cells)}"
+        return f"Cores: {self.cores}.\n{table([row.cells() for row in self.rows])}"
 
 
 def timed(work: Callable[[], object]) -> Timed:
     def now() -> tuple[float, float]:
         used = os.times()
-        return time.perf_counter(), time.process_time() + used.children_user + used.children_system
+        return time.process_time() + used.children_user + used.children_system, time.perf_counter()
 
     began = now()
     work()

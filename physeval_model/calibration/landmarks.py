@@ -1,5 +1,6 @@
 """Where a camera that sees too little of the robot is, from the scene that it shares with cameras already found."""
 
+import warnings
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -69,5 +70,8 @@ def _consensus(sources: np.ndarray, targets: np.ndarray) -> tuple[Float[np.ndarr
 
 def _motion(sources: np.ndarray, targets: np.ndarray) -> Float[np.ndarray, "4 4"]:
     source, target = sources.mean(axis=0), targets.mean(axis=0)
-    rotation = Rotation.align_vectors(targets - target, sources - source)[0].as_matrix()
+    with warnings.catch_warnings():
+        # Landmarks in a line leave the turn open. Few others will then follow it.
+        warnings.simplefilter("ignore", UserWarning)
+        rotation = Rotation.align_vectors(targets - target, sources - source)[0].as_matrix()
     return pose(rotation, target - rotation @ source)

@@ -7,8 +7,9 @@ import numpy as np
 from physeval_model.checkup.findings import Area
 from physeval_model.drafting.cameras import image_size, nearest_rate_hz
 from physeval_model.drafting.joints import positions_by_name
-from physeval_model.drafting.survey import IMAGE_TYPES, Heard
+from physeval_model.drafting.survey import Heard
 from physeval_model.drafting.units import within_limits
+from physeval_model.recordings.bags import IMAGE_TYPES
 from physeval_model.robot.camera_info import message_lens
 from physeval_model.robot.conventions import joint_map
 from physeval_model.robot.robot import Robot

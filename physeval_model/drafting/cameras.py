@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 
 from physeval_model.drafting.names import words
 from physeval_model.drafting.notes import Notes
-from physeval_model.drafting.survey import IMAGE_TYPES, Heard
+from physeval_model.drafting.survey import Heard
 from physeval_model.errors import InputError
 from physeval_model.geometry.camera import Camera
 from physeval_model.geometry.lens import Lens
+from physeval_model.recordings.bags import IMAGE_TYPES
 from physeval_model.recordings.image_messages import read_depth_m, read_rgb
 from physeval_model.robot.camera_info import message_lens
 from physeval_model.robot.wire_topics import info_beside

@@ -10,8 +10,9 @@ import numpy as np
 from physeval_model.drafting.arms import Arm, arms_on, in_order, match_joints
 from physeval_model.drafting.names import side_of
 from physeval_model.drafting.notes import Notes
-from physeval_model.drafting.survey import JOINT_TYPES, Heard
+from physeval_model.drafting.survey import Heard
 from physeval_model.drafting.units import guess_units, opening_or_finger
+from physeval_model.recordings.bags import JOINT_TYPES
 from physeval_model.robot.conventions import joint_map
 from physeval_model.robot.robot import Robot
 from physeval_model.robot.wire_profile import MAX_STATE_RATE_HZ

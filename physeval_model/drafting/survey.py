@@ -6,11 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from physeval_model.recordings.bags import BagReader
+from physeval_model.recordings.bags import IMAGE_TYPES, JOINT_TYPES, BagReader
 from physeval_model.robot.wire_topics import nanoseconds
 
-IMAGE_TYPES = ("Image", "CompressedImage")
-JOINT_TYPES = ("JointState", "JointTrajectory", "Float64MultiArray", "ActionChunk")
 MOST_MESSAGES = {
     **dict.fromkeys(JOINT_TYPES, 2000),
     **dict.fromkeys(IMAGE_TYPES, 16),

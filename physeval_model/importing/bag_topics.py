@@ -7,15 +7,13 @@ import numpy as np
 from physeval_model.errors import InputError
 from physeval_model.importing.overrides import NO_ACTION, Overrides
 from physeval_model.importing.reading import Ledger
-from physeval_model.recordings.bags import BagReader, absolute
+from physeval_model.recordings.bags import IMAGE_TYPES, JOINT_TYPES, BagReader, absolute
 from physeval_model.robot.command_messages import CommandForm, action_form, topic_form
 from physeval_model.robot.conventions import JointMap
 from physeval_model.robot.robot import Robot
 from physeval_model.robot.wire_profile import CommandTopic, StateTopic
 from physeval_model.robot.wire_topics import JOINT_TARGETS, camera_topics
 
-IMAGES = ("Image", "CompressedImage")
-COMMANDS = ("ActionChunk", "JointTrajectory", "JointState", "Float64MultiArray")
 NOTES = "episode_notes"
 
 
@@ -34,7 +32,7 @@ class BagTopics:
         is_ours = self.notes or self._found(["robot_description"], ["String"])
         self.targets = self._found([JOINT_TARGETS], ["JointState"]) if is_ours and not overrides.action else None
         """What PhysEval's own node made of the commands. It is stamped with the moment that it leads to."""
-        if self.targets and any(self._found([name], COMMANDS) == self.targets for name in wire.commands):
+        if self.targets and any(self._found([name], JOINT_TYPES) == self.targets for name in wire.commands):
             self.targets = None
         if self.targets and not self.notes:
             ledger.note(f"{self.targets} is taken for PhysEval's own commands. If it is not, give --action.")
@@ -44,7 +42,7 @@ class BagTopics:
         for camera in robot.profile.cameras:
             self._add_camera(camera, overrides.cameras.get(camera), ledger)
         used = {*self.states, *self.commands, *self.colours.values(), *self.depths.values()}
-        spare = [t for t, kind in self._kinds.items() if kind in (*IMAGES, *COMMANDS) and t not in used]
+        spare = [t for t, kind in self._kinds.items() if kind in (*IMAGE_TYPES, *JOINT_TYPES) and t not in used]
         if spare and not self.targets:
             ledger.note(f"The profile's wire has no use for {', '.join(spare)}.")
 
@@ -56,8 +54,8 @@ class BagTopics:
             return {self.targets: CommandForm("JointState", in_urdf_units, ordered=False)}
         forms = {name: topic_form(robot, name, entry) for name, entry in wire.commands.items()}
         forms |= {f"{name}/goal": action_form(robot, name, entry) for name, entry in wire.actions.items()}
-        found = {topic: form for name, form in forms.items() if (topic := self._found([name], COMMANDS))}
-        chosen = [self._needed(name, COMMANDS, "--action") for name in given] or found
+        found = {topic: form for name, form in forms.items() if (topic := self._found([name], JOINT_TYPES))}
+        chosen = [self._needed(name, JOINT_TYPES, "--action") for name in given] or found
         plain = {topic: CommandTopic.model_validate({"type": self._kinds[topic]}) for topic in chosen}
         return {topic: found.get(topic) or topic_form(robot, topic, plain[topic]) for topic in chosen}
 
@@ -66,16 +64,16 @@ class BagTopics:
         wire, cameras = self._robot.profile.wire, self._robot.profile.cameras
         topics = camera_topics(wire, given if given in cameras else camera)
         if given and given not in cameras:
-            colour = self._found([f"{given}/compressed"], IMAGES) or self._needed(given, IMAGES, "--camera")
+            colour = self._found([f"{given}/compressed"], IMAGE_TYPES) or self._needed(given, IMAGE_TYPES, "--camera")
             owners = (camera_topics(wire, name) for name in cameras)
-            depths = next((t.depths for t in owners if colour in (self._found([c], IMAGES) for c in t.colors)), ())
-        elif found := self._found(topics.colors, IMAGES):
+            depths = next((t.depths for t in owners if colour in (self._found([c], IMAGE_TYPES) for c in t.colors)), ())
+        elif found := self._found(topics.colors, IMAGE_TYPES):
             colour, depths = found, topics.depths
         else:
             ledger.note(f"No pictures are found for {camera}: the bag has no {absolute(topics.color)}.")
             return
         self.colours[camera] = colour
-        if depth := self._found(depths, IMAGES):
+        if depth := self._found(depths, IMAGE_TYPES):
             self.depths[camera] = depth
         else:
             ledger.note(f"Camera {camera} is colour only: the bag has no depth for it where the profile's wire says.")

@@ -68,7 +68,7 @@ def read_lerobot(episode: LeRobotEpisode, robot: Robot, overrides: Overrides, fo
             with named_errors(episode.table):
                 for stamp_s, file in zip(stamps_s, _pictures(episode, key), strict=True):
                     film.add(camera, stamp_s - overrides.delay_s(camera), file)
-    return Reading(joints, commands, order, cameras, Labels(instruction=episode.instruction))
+    return Reading(joints, commands, order, cameras, Labels(None, episode.success, episode.instruction))
 
 
 def _keys(columns: Sequence[str], given: Sequence[str], patterns: Sequence[str]) -> list[str]:

@@ -13,6 +13,8 @@ from rosbags.typesys.store import Typestore
 from physeval_model.errors import InputError
 
 SUFFIXES = (".mcap", ".db3", ".bag")
+IMAGE_TYPES = ("Image", "CompressedImage")
+JOINT_TYPES = ("JointState", "JointTrajectory", "Float64MultiArray", "ActionChunk")
 ACTION_CHUNK = "std_msgs/Header header\nstring[] joint_names\nfloat64 period_s\nfloat64[] positions"
 
 

@@ -12,7 +12,7 @@ def test_each_row_has_its_two_sizes_and_their_ratio(physeval, monkeypatch):
     rows = json.loads(printed)["rows"]
     assert status == 0 and [row["name"] for row in rows] == ["compare", "compare_policies", "report", "report_policies"]
     for row in rows:
-        (usual, usual_s), (large, large_s) = row["seconds"].items()
+        (usual, usual_s), (large, large_s) = row["cpu_s"].items()
         assert int(large) == 10 * int(usual) and row["figure"] == pytest.approx(large_s / usual_s)
 
 

@@ -188,3 +188,15 @@ def test_aloha_depth_in_floats_may_be_millimetres_and_bytes_are_refused(robot, i
             file["observations/images_depth/cam_high"] = DEPTHS_MM.astype(kind)
     np.testing.assert_allclose(imported(tmp_path / "float32.hdf5").frames["head"][0].depth_m, DEPTHS_MM[0] / 1000, 1e-6)
     assert "has 8 bits" in imported(tmp_path / "uint8.hdf5").error
+
+
+@pytest.mark.parametrize(("version", "marked", "expected"), [("v2.1", 11, [True, False]), ("v3.0", -1, [None, None])])
+def test_next_success_gives_the_outcomes_unless_no_row_is_marked(robot, imported, tmp_path, version, marked, expected):
+    root = write_lerobot(tmp_path / "set", [take(robot), take(robot, -0.001)], 30, version)
+    for path in root.glob("data/*/*.parquet"):
+        table = pq.read_table(path)
+        pq.write_table(table.append_column("next.success", [table["index"].to_numpy() == marked]), path)
+    info = json.loads((root / "meta/info.json").read_text())
+    info["features"]["next.success"] = {"dtype": "bool", "shape": [1]}
+    (root / "meta/info.json").write_text(json.dumps(info))
+    assert [entry.success for entry in imported(root).report.imported] == expected
