@@ -115,7 +115,7 @@ def read_frames(folder: Path, camera: str, depth: bool = True, from_s: float = 0
         # FFmpeg passes over a damaged stretch, after which each picture would get another's depth.
         if not (seen and ranged and abs(seen[0] - ranged[0]) <= 2 * TICK_S and seen[1].shape[:2] == ranged[1].shape):
             raise InputError(f"{colour_path} or {depth_path} is damaged: they differ at {(seen or ranged)[0]:g} s.")
-        yield Frame(*seen, ranged[1] / np.float32(1000))
+        yield Frame(seen[0], seen[1], ranged[1] / np.float32(1000))
 
 
 def read_greys(

@@ -49,7 +49,7 @@ def check_numbers(urdf: urchin.URDF) -> None:
     for what, numbers in _numbers(urdf):
         if numbers is not None and not (np.abs(numbers) <= FARTHEST_M).all():
             raise InputError(f"the {what} is not a number, or is over {FARTHEST_M:,.0f}")
-        if np.ndim(numbers) == 1 and what.startswith(("size", "scale")) and np.size(numbers) != 3:
+        if what.startswith(("size", "scale")) and isinstance(numbers, np.ndarray) and numbers.shape != (3,):
             raise InputError(f"the {what} needs 3 numbers")
     for joint in urdf.joints:
         if joint.limit is not None and np.isnan([joint.limit.lower or 0, joint.limit.upper or 0]).any():
