@@ -28,6 +28,7 @@ def data(tmp_path_factory):
 
 def test_a_row_is_tuned_trained_played_and_kept(data, tmp_path, monkeypatch):
     monkeypatch.setattr(trainer, "HELD_OUT_BATCHES", 2)
+    monkeypatch.setattr("physeval_model.ablation.episodes.BUNDLED", ["planner-coarse", "planner-fine"])
     row = ROWS["pixels-naive"]
     row = replace(row, recipe=replace(row.recipe, batch=2, rollout_chunks=2))
     arguments = data, Episodes(tmp_path, ("place",), 1, 0, Resources(1)), [row], []
@@ -35,7 +36,7 @@ def test_a_row_is_tuned_trained_played_and_kept(data, tmp_path, monkeypatch):
     assert not stopped.evaluators and as_text(stopped) == "Stopped; the same command goes on."
 
     result = ablate(*arguments, budget=0.006)
-    assert result.finished and result.evaluators[row.name].episodes.pairs == 6
+    assert result.finished and result.evaluators[row.name].episodes.pairs == 2
     assert load_model(tmp_path / "models" / row.name).card.steps == (12, 0)
     losses = yaml.safe_load((tmp_path / "tuning" / f"{row.name}.yaml").read_text())["losses"]
     assert result.learning_rates[row.name] * trainer.TRIAL_HASTE == pytest.approx(min(losses, key=losses.get), rel=0.1)

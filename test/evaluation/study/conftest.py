@@ -9,7 +9,7 @@ from physeval_model.evaluation.study.jobs import Record
 from physeval_model.evaluation.study.pool import Resources
 from physeval_model.recordings.episode import read_episode
 
-FAULTS = ["raises", "nan", "misshapen", "segfaults", "exits", "hangs_once", "always_hangs", "missing", "overdraws"]
+FAULTS = ["raises", "nan", "misshapen", "segfaults", "exits", "missing", "overdraws"]
 
 
 class Lab:
@@ -66,6 +66,16 @@ def crowded(tmp_path_factory):
     others = {name: f"trial_policies.py:{name}" for name in [*FAULTS, "spy"]}
     others["single"] = {"call": "trial_policies:sway", "arguments": {"rows": 1}}
     others["shaky twin"] = lab.content["policies"]["shaky"] | {"arguments": {"salt": 1}}
-    lab.write(policies=others | lab.content["policies"], timeout_s=2)
+    lab.write(policies=others | lab.content["policies"])
+    lab.summary = lab.run()
+    return lab
+
+
+@pytest.fixture(scope="session")
+def impatient(tmp_path_factory):
+    """Policies that hang, apart from those that compute: on a busy machine, these too would miss so short a limit."""
+    lab = Lab(tmp_path_factory.mktemp("impatient"))
+    policies = {name: f"trial_policies.py:{name}" for name in ("hangs_once", "always_hangs", "rests")}
+    lab.write(policies=policies, tasks={"place": {"starts": "place"}}, repeats=6, timeout_s=2)
     lab.summary = lab.run()
     return lab

@@ -32,7 +32,9 @@ def test_two_nodes_give_the_episodes_of_one_local_worker(lab, crowded):
         pytest.skip("Ray cannot be confined to a network namespace here.")
     # Without this file a head node asks cloud metadata addresses where it is, even with usage statistics off.
     (lab.folder / "ray_bootstrap_config.yaml").write_text("{}")
-    lab.write(repeats=1)
+    # The first node waits for the second, or it might do all the work before that is up.
+    (lab.folder / "meet").touch()
+    lab.write(repeats=1, timeout_s=400)
     # Short, for Ray's sockets.
     with tempfile.TemporaryDirectory(dir="/tmp") as scratch:
         environment = {

@@ -34,7 +34,6 @@ def wait_until(condition, seconds=240):
         ("misshapen", "shape (5, 7)"),
         ("segfaults", "Segmentation fault"),
         ("exits", "exited with code 3"),
-        ("always_hangs", "no answer in 2 s"),
         ("missing", "no attribute 'missing'"),
         ("overdraws", "no camera 'ceiling'"),
     ],
@@ -45,13 +44,16 @@ def test_a_fault_is_an_error_with_its_cause_and_never_a_failure(crowded, policy,
     assert all(words in outcome.reason for outcome, *_ in crowded.episodes(policy).values())
 
 
-def test_a_fault_costs_no_other_episode(crowded):
-    errors = {policy: standing.errors for policy, standing in standings(crowded.summary).items()}
-    assert [errors[policy] for policy in ("hangs_once", "shaky", SWAY, "spy")] == [1, 0, 0, 0]
+def test_a_fault_costs_no_other_episode(crowded, impatient):
+    every = standings(crowded.summary) | standings(impatient.summary)
+    assert [every[policy].errors for policy in ("hangs_once", "rests", "shaky", SWAY, "spy")] == [1, 0, 0, 0, 0]
 
 
-def test_a_policy_that_always_hangs_is_given_up_on_and_leaves_no_process(crowded):
-    pids = [int(pid) for pid in (crowded.folder / "hangs.txt").read_text().split()]
+def test_a_policy_that_always_hangs_is_given_up_on_and_leaves_no_process(impatient):
+    standing = standings(impatient.summary)["always_hangs"]
+    assert (standing.errors, standing.episodes, standing.rate) == (6, 0, None)
+    assert all("no answer in 2 s" in outcome.reason for outcome, *_ in impatient.episodes("always_hangs").values())
+    pids = [int(pid) for pid in (impatient.folder / "hangs.txt").read_text().split()]
     assert len(pids) < 6 and not any(map(psutil.pid_exists, pids))
 
 
@@ -125,8 +127,8 @@ def test_a_new_checkpoint_takes_over_nothing_and_loses_nothing(finished, capfd):
     before = set(finished.files())
     (finished.folder / "noise.txt").write_text("0.003")
     policies = finished.content["policies"]
-    finished.write(policies=policies | {"hangs_once": "trial_policies.py:hangs_once"})
-    (finished.folder / "hung").touch()
+    finished.write(policies=policies | {"raises": "trial_policies.py:raises"})
+    (finished.folder / "mended").touch()
 
     summary = finished.run(labels=labels, videos=True)
     assert summary.errors == 0 and standings(summary)["shaky"].successes == 0 and finished.begun() == 1

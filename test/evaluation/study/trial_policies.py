@@ -28,6 +28,8 @@ class Shaky:
     def act(self, observation):
         while Path("pause").exists() and len(Path("begun.txt").read_text().splitlines()) > 2:
             time.sleep(0.05)
+        while Path("meet").exists() and len(set(Path("begun.txt").read_text().split())) < 2:
+            time.sleep(0.05)
         if (chunk := self.planner.act(observation)) is None:
             return None
         return chunk + self.noise * (random.random() + np.random.rand() - 2 * torch.rand(1).item())
@@ -46,7 +48,8 @@ def spy(observation):
 
 
 def raises(observation):
-    raise RuntimeError("out of memory")
+    if not Path("mended").exists():
+        raise RuntimeError("out of memory")
 
 
 def nan(observation):
@@ -64,6 +67,10 @@ def segfaults(observation):
 
 def exits(observation):
     sys.exit(3)
+
+
+def rests(observation):
+    return None
 
 
 def hangs_once(observation):
