@@ -25,7 +25,7 @@ def imagine(
     robot, first = Robot(profile), replace(read_start(start), instruction=instruction)
     targets = read_actions(actions, robot, robot.joint_array(first.joints, f"Start {first.name}"))
 
-    # Only now, so that a bad file is refused before diffusers has loaded.
+    # Only now, so that a bad file is refused before the model has loaded.
     from physeval_model.imagination.open_loop import MOVABLE_FILE, VIDEO_FILE, write_run
     from physeval_model.imagination.world import ImaginedWorld
 

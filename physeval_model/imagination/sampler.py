@@ -1,18 +1,27 @@
 """Flow matching. A latent at noise level s is (1 − s) × clean + s × noise."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from physeval_model.codecs.codec import Latent
 from physeval_model.network.dit import HybridDiT
+from physeval_model.network.trunk import Time
 from physeval_model.tokens import Tokens
 
 SHIFT = 5.0
 """Spends more of the steps at high noise, as Wan does."""
+
+
+class Step(NamedTuple):
+    level: Tensor
+    time: Time
+    kept: Tensor
+    """The share of the noise that is left after it."""
 
 
 def shifted(levels: Tensor) -> Tensor:
@@ -40,13 +49,19 @@ def one_torch_thread(one: bool) -> Iterator[None]:
 
 def sample(network: HybridDiT, tokens: Tokens, noise: Latent, steps: int) -> Latent:
     """`denoise`, from any device to the CPU."""
-    return denoise(network, tokens.to(network.device), noise.to(network.device), steps).cpu()
+    return denoise(network, tokens.to(network.device), noise.to(network.device), schedule(network, steps)).cpu()
 
 
 @torch.no_grad()
-def denoise(network: HybridDiT, tokens: Tokens, latent: Latent, steps: int) -> Latent:
+def schedule(network: HybridDiT, steps: int) -> list[Step]:
+    """It holds for as long as the network's weights do."""
+    levels = shifted(torch.linspace(1, 0, steps + 1, device=network.device)).view(-1, 1, 1)
+    return [Step(level, network.embedded(level), following / level) for level, following in itertools.pairwise(levels)]
+
+
+@torch.no_grad()
+def denoise(network: HybridDiT, tokens: Tokens, latent: Latent, steps: Sequence[Step]) -> Latent:
     """Euler steps from pure noise. A single step is plain regression. Nothing here waits for the device."""
-    levels = shifted(torch.linspace(1, 0, steps + 1, device=network.device))
-    for level, following in itertools.pairwise(levels):
-        latent = torch.lerp(network.estimate(latent, level.view(1, 1), tokens), latent, following / level)
+    for level, time, kept in steps:
+        latent = torch.lerp(network.estimate(latent, level, tokens, time), latent, kept)
     return latent

@@ -9,7 +9,7 @@ import torch
 from physeval_model.codecs.codec import Latent
 from physeval_model.errors import InputError
 from physeval_model.imagination.checkpoint import Model
-from physeval_model.imagination.sampler import denoise
+from physeval_model.imagination.sampler import denoise, schedule
 from physeval_model.network.blocks import run_block
 from physeval_model.tokens import Tokens
 
@@ -40,7 +40,7 @@ class Server:
             network.lay_out_for_few_tokens()
         # All blocks share one compiled function, which takes far less time to make than the whole network's.
         network.run_serving_block = torch.compile(run_block, dynamic=False) if self._fast else run_block
-        self._denoise: Sampler = partial(denoise, network, steps=self.steps)
+        self._denoise: Sampler = partial(denoise, network, steps=schedule(network, self.steps))
         self._graphs: dict[tuple[torch.Size, ...], Sampler] = {}
 
     def sample(self, tokens: Tokens, noise: Latent) -> Latent:

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from typing import Literal
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, Literal
 
 import torch
 from jaxtyping import Float
@@ -11,7 +12,7 @@ from torch import Tensor, nn
 
 from physeval_model.network.blocks import Block, modulated, run_block
 from physeval_model.network.poses import PoseEmbedding
-from physeval_model.network.trunk import Trunk
+from physeval_model.network.trunk import Time, Trunk
 from physeval_model.tokens import Channels, Tokens
 
 
@@ -109,25 +110,40 @@ class HybridDiT(nn.Module):
             if isinstance(layer, nn.Linear):
                 layer.weight.data = layer.weight.data.mT.contiguous().mT
 
-    def estimate(self, latent: Tensor, noise_level: Tensor, tokens: Tokens) -> Float[Tensor, "batch token latent"]:
+    def embedded(self, noise_level: Float[Tensor, "batch_or_1 1"]) -> Time:
+        with self._precision():
+            return self.trunk.condition_embedder(noise_level)
+
+    def estimate(
+        self, latent: Tensor, noise_level: Tensor, tokens: Tokens, time: Time | None = None
+    ) -> Float[Tensor, "batch token latent"]:
         """The clean latent, in one step."""
-        given = self(latent, noise_level, tokens)
+        given = self(latent, noise_level, tokens, time)
         return latent - noise_level[..., None] * given if self.config.predicts == "velocity" else given
 
     def forward(
-        self, latent: Float[Tensor, "batch token latent"], noise_level: Float[Tensor, "batch_or_1 1"], tokens: Tokens
+        self,
+        latent: Float[Tensor, "batch token latent"],
+        noise_level: Float[Tensor, "batch_or_1 1"],
+        tokens: Tokens,
+        time: Time | None = None,
     ) -> Float[Tensor, "batch token latent"]:
-        """`noise_level` runs from 0, clean, to 1, pure noise. The result is what `config.predicts` says."""
-        if self.config.precision == "float32":
-            return self._predict(latent, noise_level, tokens)
-        # Autocast's cache would hold a second copy of every weight that is being trained.
-        with torch.autocast(latent.device.type, torch.bfloat16, cache_enabled=False):
-            return self._predict(latent, noise_level, tokens)
+        """`noise_level` runs from 0, clean, to 1, pure noise. The result is what `config.predicts` says.
 
-    def _predict(self, latent: Tensor, noise_level: Tensor, tokens: Tokens) -> Tensor:
+        `time` is `embedded(noise_level)`, from a caller that uses one level again and again.
+        """
+        with self._precision():
+            return self._predict(latent, noise_level, tokens, *(time or self.trunk.condition_embedder(noise_level)))
+
+    def _precision(self) -> AbstractContextManager[Any]:
+        if not self.config.large:
+            return nullcontext()
+        # Autocast's cache would hold a second copy of every weight that is being trained.
+        return torch.autocast(self.device.type, torch.bfloat16, cache_enabled=False)
+
+    def _predict(self, latent: Tensor, noise_level: Tensor, tokens: Tokens, time: Tensor, modulation: Tensor) -> Tensor:
         trunk, known = self.trunk, tokens.known.shape[1]
         run: Callable[..., Tensor] = self.run_training_block if torch.is_grad_enabled() else self.run_serving_block
-        time, modulation = trunk.condition_embedder(noise_level)
         if known:
             clean = trunk.condition_embedder(torch.zeros_like(noise_level))[1].expand(-1, known, -1, -1)
             modulation = torch.cat([clean, modulation.expand(-1, latent.shape[1], -1, -1)], dim=1)

@@ -5,7 +5,7 @@ They are not that class because importing it takes as long as all the rest of th
 
 import math
 from collections import OrderedDict
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 from jaxtyping import Float
@@ -16,6 +16,9 @@ from physeval_model.network.attention import Rotary, frequencies
 from physeval_model.network.blocks import Block
 
 TIMESTEPS = 1000
+
+Time: TypeAlias = tuple[Float[Tensor, "batch 1 width"], Float[Tensor, "batch 1 6 width"]]
+"""A noise level as it modulates the output, and as it modulates each block."""
 
 
 class Conditions(nn.Module):
@@ -34,10 +37,7 @@ class Conditions(nn.Module):
         self.text_embedder = _two_layers(text_dim, width, nn.GELU("tanh"))
         self._odd = freq_dim % 2
 
-    def forward(
-        self, noise_level: Float[Tensor, "batch 1"]
-    ) -> tuple[Float[Tensor, "batch 1 width"], Float[Tensor, "batch 1 6 width"]]:
-        """What modulates the output, and what modulates each block."""
+    def forward(self, noise_level: Float[Tensor, "batch 1"]) -> Time:
         angles = TIMESTEPS * noise_level[..., None] * self.rates
         waves = torch.cat([angles.cos(), angles.sin()], dim=-1)
         time = self.time_embedder(functional.pad(waves, (0, 1)) if self._odd else waves)

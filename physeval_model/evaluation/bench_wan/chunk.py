@@ -14,7 +14,7 @@ from physeval_model.evaluation.bench_wan.stock import stock_parts
 from physeval_model.evaluation.bench_wan.stopwatch import Stopwatch, timed
 from physeval_model.evaluation.bench_wan.work import Work, random_model
 from physeval_model.imagination.config import ModelConfig
-from physeval_model.imagination.sampler import denoise
+from physeval_model.imagination.sampler import denoise, schedule
 from physeval_model.imagination.world import ImaginedWorld
 from physeval_model.world import Start
 
@@ -58,7 +58,9 @@ def count_operations(config: ModelConfig, shapes: Work, steps: int) -> dict[str,
         vae, stock, parts = cast(WanCodec, model.codec).vae, stock_parts(model, work, 1), {}
         ours = {
             "encoding": lambda: list(map(vae.encode, work.videos)),
-            "sampling": lambda: denoise(model.network, work.tokens, torch.zeros(work.tokens.latent_shape), 1),
+            "sampling": lambda: denoise(
+                model.network, work.tokens, torch.zeros(work.tokens.latent_shape), schedule(model.network, 1)
+            ),
             "decoding": lambda: vae.decode(work.latents),
         }
         for name in ours:
