@@ -3,7 +3,7 @@
 import json
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -11,7 +11,6 @@ from physeval_model.cli.extras import require
 from physeval_model.errors import InputError
 
 BASELINE_PACKAGES = "mujoco", "pykdtree"
-MOST_URDF_BYTES = 16 * 2**20
 
 
 def bench(
@@ -19,25 +18,37 @@ def bench(
     urdf: Annotated[Path | None, Option(help="A URDF to use in place of the profile's.")] = None,
     model: Annotated[str, Option(help="A bundled model's name, or a checkpoint's folder.")] = "mini",
     size: Annotated[str | None, Option(help="Of every image, as in 224x168. [default: each camera's own]")] = None,
-    seconds: Annotated[float, Option(min=0, max=600, help="About how long to repeat each comparison.")] = 6,
+    chunk: Annotated[int | None, Option(min=1, max=100, help="Steps in a chunk. [default: 8]")] = None,
+    objects: Annotated[int | None, Option(min=2, max=32, help="Things on the table. [default: 3]")] = None,
+    matrix: Annotated[
+        bool, Option("--matrix", help="Time small and large inputs, on the profile's robot and on --urdf's.")
+    ] = False,
+    seed: Annotated[int, Option(min=0, help="Chooses the start.")] = 1000,
+    seconds: Annotated[float, Option(min=0, max=600, help="About how long to repeat each comparison.")] = 3,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Time the imagined step, the control images and the network, each beside a baseline."""
     require("bench", *BASELINE_PACKAGES)
+    from physeval_model.robot.description import MOST_URDF_BYTES
     from physeval_model.robot.robot import Robot
     from physeval_model.yaml_files import read_text
 
-    sides = None if size is None else _sides(size)
-    robot = Robot(profile, None if urdf is None else read_text(urdf, MOST_URDF_BYTES))
+    chosen: dict[str, Any] = {"size": None if size is None else _sides(size), "chunk": chunk, "objects": objects}
+    chosen = {name: value for name, value in chosen.items() if value is not None}
+    if matrix and chosen:
+        raise InputError(f"--matrix chooses its own inputs. Leave out either it or --{', --'.join(chosen)}.")
+    robots = [Robot(profile)] if matrix or urdf is None else []
+    robots += [] if urdf is None else [Robot(profile, read_text(urdf, MOST_URDF_BYTES))]
 
     from physeval_model.evaluation.bench import run_bench
+    from physeval_model.evaluation.bench_inputs import MATRIX, Case
 
-    report = run_bench(robot, model, sides, seconds)
+    report = run_bench(robots, model, MATRIX if matrix else [Case(**chosen)], seed, seconds)
     print(json.dumps(report.model_dump()) if as_json else report)
 
 
 def _sides(size: str) -> tuple[int, int]:
-    from physeval_model.robot.profile import MAX_IMAGE_SIDE
+    from physeval_model.world import MAX_IMAGE_SIDE
 
     match = re.fullmatch(r"(\d{1,9}) ?[xX×] ?(\d{1,9})", size)
     if not match or not all(0 < int(side) <= MAX_IMAGE_SIDE for side in match.groups()):

@@ -1,6 +1,5 @@
 """All three control images of one camera at one future moment."""
 
-import cv2
 import numpy as np
 from jaxtyping import Float
 
@@ -16,16 +15,10 @@ from physeval_model.world import Controls
 def draw_robot(
     robot: Robot, name: str, camera: Camera, Ts_world_link: Float[np.ndarray, "link 4 4"], coloured: bool = True
 ) -> Canvas:
-    """The robot alone, from where its joints put the camera."""
+    """The robot alone, from where its joints put the camera. Its `rgba` is the motion image."""
     canvas = Canvas.blank(camera, robot.cameras[name].pose(Ts_world_link))
-    canvas.draw(robot_layer(robot), Ts_world_link, STUDIO if coloured else None)
+    canvas.paint(robot_layer(robot), Ts_world_link, STUDIO if coloured else None)
     return canvas
-
-
-def motion_image(drawn: Canvas) -> np.ndarray:
-    """RGBA, whose alpha is the robot's mask."""
-    image = cv2.cvtColor(drawn.rgb, cv2.COLOR_RGB2RGBA)
-    return cv2.insertChannel(cv2.compare(drawn.nearness, 0.0, cv2.CMP_GT), image, 3)  # type: ignore[call-overload]
 
 
 def draw_controls(
@@ -34,7 +27,7 @@ def draw_controls(
     """`reference` is this camera's depth of the reference scene, without the robot. It sets the size."""
     drawn = draw_robot(robot, name, reference.camera, Ts_world_link)
     return Controls(
-        motion_image(drawn),
+        drawn.rgba,
         robot_to_scene(drawn, obstacles),
         scene_to_gripper(robot, Ts_world_link, reference),
     )

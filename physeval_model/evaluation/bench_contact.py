@@ -66,16 +66,23 @@ class ContactChunk:
 
     def ours(self, keep: bool = False) -> list[dict[str, Any]]:
         """Every pixel gets a distance. The robot's depth is drawn here too, though the motion image already has it."""
-        obstacles = cloud_obstacles(self.scene)
+        images: list[dict[str, Any]] = [{name: [None, None] for name in self.references} for _ in self.frames]
+        views, built = [(frame, name) for frame in range(len(self.frames)) for name in self.references], []
 
-        def frame(Ts: np.ndarray) -> dict[str, Any]:
-            images = {}
-            for name, reference in self.references.items():
-                drawn = draw_robot(self.robot, name, reference.camera, Ts, coloured=False)
-                images[name] = robot_to_scene(drawn, obstacles), scene_to_gripper(self.robot, Ts, reference)
-            return images if keep else {}
+        def to_gripper(frame: int, name: str) -> None:
+            image = scene_to_gripper(self.robot, self.frames[frame], self.references[name])
+            images[frame][name][1] = image if keep else None
 
-        return in_parallel(frame, self.frames)
+        def to_scene(frame: int, name: str) -> None:
+            drawn = draw_robot(self.robot, name, self.references[name].camera, self.frames[frame], coloured=False)
+            image = robot_to_scene(drawn, built[0])
+            images[frame][name][0] = image if keep else None
+
+        # One thread builds the tree while the others draw the images that do not need it.
+        jobs = [lambda: built.append(cloud_obstacles(self.scene)), *(partial(to_gripper, *view) for view in views)]
+        in_parallel(lambda job: job(), jobs)
+        in_parallel(lambda view: to_scene(*view), views)
+        return images
 
     def with_trees(self, search: Search, keep: bool = False) -> list[dict[str, Any]]:
         """Only the pixels that a point falls on get a distance: the least of their points'."""

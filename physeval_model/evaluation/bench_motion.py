@@ -1,16 +1,19 @@
 """Motion images, beside MuJoCo's renderer."""
 
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Any
 
 import mujoco
 import numpy as np
 from jaxtyping import Float
 
-from physeval_model.controls.images import draw_robot, motion_image
+from physeval_model.controls.images import draw_robot
 from physeval_model.geometry.camera import Camera
+from physeval_model.geometry.drawing import Canvas, Layer
 from physeval_model.geometry.threads import in_parallel
 from physeval_model.robot.robot import Robot
+from physeval_model.robot.urdf import meshes_by_link
 from physeval_model.twin.layout import Layout, read_layout
 from physeval_model.twin.renderer import Renderer
 from physeval_model.twin.simulation import Moments
@@ -34,6 +37,22 @@ class RobotRenderer(Renderer):
         self._scene.flags[mujoco.mjtRndFlag.mjRND_SHADOW] = 0
 
 
+def mask_iou(robot: Robot, joints: Float[np.ndarray, "frame joint"], cameras: Mapping[str, Camera]) -> float:
+    """The least, over these views, between the robot as it is drawn and its meshes before they were simplified."""
+    full, least = full_layer(robot), 1.0
+    for Ts in robot.link_poses(joints):
+        for name, camera in cameras.items():
+            drawn = draw_robot(robot, name, camera, Ts, coloured=False)
+            mine, true = drawn.nearness > 0, Canvas.blank(camera, drawn.T_world_camera).draw(full, Ts, None) >= 0
+            least = min(least, (mine & true).sum() / (mine | true).sum() if (mine | true).any() else 1.0)
+    return float(least)
+
+
+@lru_cache(maxsize=1)
+def full_layer(robot: Robot) -> Layer:
+    return Layer(meshes_by_link([robot.urdf.link_map[name] for name in robot.link_names], simplified=False))
+
+
 def contenders(
     robot: Robot, start: Start, joints: Float[np.ndarray, "frame joint"], cameras: Mapping[str, Camera]
 ) -> tuple[Callable[[], Any], dict[str, tuple[str, Callable]]]:
@@ -42,7 +61,7 @@ def contenders(
 
     def draw(Ts: np.ndarray) -> None:
         for name, camera in cameras.items():
-            motion_image(draw_robot(robot, name, camera, Ts))
+            draw_robot(robot, name, camera, Ts)
 
     def theirs() -> None:
         for Ts in frames:

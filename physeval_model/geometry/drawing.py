@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-from jaxtyping import Float, Int, UInt8
+from jaxtyping import Float, Int, UInt8, UInt32
 
 from physeval_model.geometry.camera import Camera
 from physeval_model.geometry.mesh import Mesh
-from physeval_model.geometry.poses import invert
-from physeval_model.geometry.raster import rasterise
-from physeval_model.geometry.shading import shade
+from physeval_model.geometry.packs import pack
+from physeval_model.geometry.raster import rasterise, reciprocals
+from physeval_model.geometry.shading import Surface
 from physeval_model.world import View
 
 
@@ -30,6 +30,13 @@ class Light(NamedTuple):
 
     def scaled(self, factor: float | np.ndarray) -> "Light":
         return Light(self.ambient * factor, self.directions, self.gains * factor)
+
+    @property
+    def lamps(self) -> Float[np.ndarray, "lamp 6"]:
+        """As the rasteriser takes it."""
+        lamps = np.zeros((len(self.gains) + 1, 6))
+        lamps[0, 3:], lamps[1:, :3], lamps[1:, 3:] = self
+        return lamps
 
 
 UNLIT = Light(np.ones(3), np.empty((0, 3)), np.empty((0, 3)))
@@ -53,21 +60,33 @@ class Layer:
         self.body_of_vertex = np.repeat(body_of_mesh, vertex_counts)
         self.body_of_face = np.repeat(body_of_mesh, face_counts)
         # One word per texel, so that a pixel reads four words rather than twelve bytes.
-        words = [cv2.cvtColor(m.texture, cv2.COLOR_RGB2RGBA).view(np.uint32).ravel() for m in meshes]
+        words = [as_words(m.texture).ravel() for m in meshes]
         self.atlas = _joined(words, (), np.uint32)
         self.textures = np.repeat(np.column_stack([first_texels, texture_sizes]).astype(np.int32), face_counts, axis=0)
         """For each face, its texture's place in the atlas, height and width."""
+        self.packs = pack(meshes, body_of_mesh)
+        self.surface = self._surface()
 
     def painted(self, colours: UInt8[np.ndarray, "face 3"]) -> "Layer":
         """The same bodies, with a plain colour on each face."""
         layer, count = copy(self), len(colours)
         layer.atlas = np.pad(colours, ((0, 0), (0, 1))).view(np.uint32).ravel()
         layer.textures = np.column_stack([np.arange(count), np.ones((count, 2))]).astype(np.int32)
+        layer.surface = layer._surface()
         return layer
+
+    def _surface(self) -> Surface:
+        textures = self.textures[self.packs.faces[:, 0]]
+        # A texture that is one texel wide has no pair of texels to blend, and counts as plain.
+        textures[:, 1] = np.where(textures[:, 2] > 1, textures[:, 1], 1)
+        return Surface(self.atlas[self.textures[self.packs.faces, 0]], textures, self.atlas)
 
 
 def _joined(arrays: list[np.ndarray], shape: tuple[int, ...], dtype: type) -> np.ndarray:
     return np.concatenate([np.empty((0, *shape), dtype), *arrays], dtype=dtype)
+
+
+_NO_FACES, _NO_COLOURS, _NO_LAMPS = np.empty((0, 0), np.int32), np.empty((0, 0), np.uint32), UNLIT.lamps
 
 
 @dataclass
@@ -76,14 +95,29 @@ class Canvas:
 
     camera: Camera
     T_world_camera: Float[np.ndarray, "4 4"]
-    rgb: UInt8[np.ndarray, "height width 3"]
     nearness: Float[np.ndarray, "height width"]
     """1 / depth, and 0 where there is nothing."""
+    words: UInt32[np.ndarray, "height width"] | None = None
+    """Each pixel's RGBA, once there are any colours."""
 
     @staticmethod
     def blank(camera: Camera, T_world_camera: np.ndarray) -> "Canvas":
-        shape = camera.height, camera.width
-        return Canvas(camera, T_world_camera, np.zeros((*shape, 3), np.uint8), np.zeros(shape, np.float32))
+        return Canvas(camera, T_world_camera, np.zeros((camera.height, camera.width), np.float32))
+
+    def paint(
+        self,
+        layer: Layer,
+        Ts_world_body: Float[np.ndarray, "body 4 4"],
+        light: Light | None,
+        shown: np.ndarray | None = None,
+        faces: Int[np.ndarray, "height width"] = _NO_FACES,
+    ) -> None:
+        """Draw what is nearer than the canvas. With no light, only depth is drawn. `shown` picks some of the bodies."""
+        shown = np.ones(len(Ts_world_body), bool) if shown is None else shown
+        Ts, T_world_camera = np.array(Ts_world_body, float, order="C"), np.array(self.T_world_camera, float, order="C")
+        lamps, words = (_NO_LAMPS, _NO_COLOURS) if light is None else (light.lamps, self._words())
+        lens = T_world_camera, self.camera.intrinsics
+        rasterise(layer.packs, layer.surface, Ts, shown, lamps, *lens, self.nearness, faces, words)
 
     def draw(
         self,
@@ -92,26 +126,36 @@ class Canvas:
         light: Light | None,
         shown: np.ndarray | None = None,
     ) -> Int[np.ndarray, "height width"]:
-        """Draw what is nearer than the canvas, and return the layer's face at each pixel, or −1.
-
-        With no light, only depth is drawn. `shown` picks some of the bodies.
-        """
-        Ts_camera_body = invert(self.T_world_camera) @ Ts_world_body
-        shown = np.ones(len(Ts_world_body), bool) if shown is None else shown
-        intrinsics = self.camera.intrinsics
-        faces, spans, points = rasterise(
-            layer.vertices, layer.body_of_vertex, layer.faces, Ts_camera_body, shown, intrinsics, self.nearness
-        )
-        if light is not None:
-            directions_body = light.directions @ Ts_world_body[:, :3, :3]
-            surface = layer.faces, layer.body_of_face, layer.normals, layer.texels, layer.textures, layer.atlas
-            shade(faces, spans, points, surface, (light.ambient, directions_body, light.gains), intrinsics, self.rgb)
+        """`paint`, and return the layer's face at each pixel, or −1."""
+        faces = np.full(self.nearness.shape, -1, np.int32)
+        self.paint(layer, Ts_world_body, light, shown, faces)
         return faces
+
+    def _words(self) -> UInt32[np.ndarray, "height width"]:
+        if self.words is None:
+            self.words = np.zeros(self.nearness.shape, np.uint32)
+        return self.words
+
+    @property
+    def rgba(self) -> UInt8[np.ndarray, "height width 4"]:
+        """Alpha is 0 where nothing has been drawn."""
+        return self._words()[..., None].view(np.uint8)
+
+    @property
+    def rgb(self) -> UInt8[np.ndarray, "height width 3"]:
+        """A copy."""
+        return cv2.cvtColor(self.rgba, cv2.COLOR_RGBA2RGB)
 
     def view(self) -> View:
         return View(self.rgb, reciprocal(self.nearness))
 
 
+def as_words(rgb: UInt8[np.ndarray, "height width 3"]) -> UInt32[np.ndarray, "height width"]:
+    return cv2.cvtColor(rgb, cv2.COLOR_RGB2RGBA).view(np.uint32)[..., 0]
+
+
 def reciprocal(image: Float[np.ndarray, "height width"]) -> Float[np.ndarray, "height width"]:
     """Depth from nearness, or nearness from depth: 0 stays 0."""
-    return np.divide(1, image, out=np.zeros(image.shape, np.float32), where=image > 0)
+    out = np.empty(image.shape, np.float32)
+    reciprocals(np.require(image, np.float32, "CW").ravel(), out.ravel())
+    return out

@@ -1,7 +1,8 @@
-"""The distance from each pixel of a depth image to some obstacles, measured at as few pixels as a millimetre allows.
+"""The distance from each pixel of a depth image to some obstacles, measured at as few points as a millimetre allows.
 
-A tile that is out of every obstacle's range costs one look. The others are halved until a block is flat, and small
-enough for its distance d that no dip can hide in it: between points s apart, d falls by at most s² / 8d.
+A block of pixels lies in a box, between its least and its greatest depth. The box is measured at its corners, and at
+its middle and those of its faces. If the corners predict the rest, and the box is too small for a dip to hide in it,
+all its pixels are interpolated, however rough their surface. If not, it is quartered, down to 16 pixels.
 """
 
 from typing import NamedTuple
@@ -9,15 +10,36 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
-from physeval_model.geometry.cloud import DEEPEST, Cloud, nearest
+from physeval_model.geometry.cloud import TRAIL_LENGTH, Cloud, nearest
 from physeval_model.geometry.drawing import Canvas
-from physeval_model.geometry.fields import RANGE_M, Fields, beyond_range, distance
-from physeval_model.geometry.raster import Intrinsics
-from physeval_model.geometry.threads import bare_kernel, inlined, kernel
+from physeval_model.geometry.field_lanes import GRID_LENGTH, place_grids, to_bodies
+from physeval_model.geometry.fields import RANGE_M, Fields
+from physeval_model.geometry.lane_memory import item, load, load_where, store, store_where
+from physeval_model.geometry.lanes import (
+    WIDTH,
+    Lanes,
+    absolute,
+    floats,
+    greatest,
+    indices,
+    least,
+    maximum,
+    minimum,
+    root,
+    where,
+)
+from physeval_model.geometry.threads import inlined, kernel
 
-TILE = 16
-BULGE_M, DIP_M, RIDGE_M = 0.0002, 0.0003, 0.0001
-"""How far a block may be from flat, how deep a dip it may hide, and how wrong its middle may be."""
+TILE = 32
+DIP_M, MISFIT_M = 0.0004, 0.0002
+"""How deep a dip a box may hide, and how far from its corners' prediction its other probes may be."""
+BEYOND_M = RANGE_M + 0.004
+"""A cloud is searched this far, which puts the kink at the search's end out of range."""
+
+_CORNERS = np.array(list(np.ndindex(2, 2, 2)))
+_PROBES = np.vstack([_CORNERS, (1 + np.eye(3)) / 2, (1 - np.eye(3)) / 2, np.full((2, 3), 0.5)])
+PROBES = np.ascontiguousarray(_PROBES.T, np.float32)
+"""Shares of a box's way down, across and deep: first its corners, and last its middle."""
 
 
 class Obstacles(NamedTuple):
@@ -35,166 +57,183 @@ def distance_image(
     """Metres: 0 on overlap, at most `RANGE_M`, and inf where the canvas is blank. `bodies` picks some of them."""
     cloud, plane, fields, Ts = obstacles
     bodies = np.arange(len(Ts)) if bodies is None else bodies
-    image = np.empty(canvas.nearness.shape, np.float32)
-    lens = canvas.camera.intrinsics, np.ascontiguousarray(canvas.T_world_camera, float)
-    _fill(image, canvas.nearness, lens, cloud, fields, np.ascontiguousarray(Ts, float), bodies)
-    _finish(image, canvas.nearness, lens[0], (plane @ canvas.T_world_camera).astype(np.float32))
+    image, (fx, fy, cx, cy) = np.empty(canvas.nearness.shape, np.float32), canvas.camera.intrinsics
+    # From depth × (column, row, 1) to the world, and to the height above the plane.
+    lens = canvas.T_world_camera @ [[1 / fx, 0, -cx / fx, 0], [0, 1 / fy, -cy / fy, 0], [0, 0, 1, 0], [0, 0, 0, 1]]
+    lens[3] = plane @ lens
+    nearness, Ts = np.require(canvas.nearness, np.float32, "CW"), np.array(Ts, float, order="C")
+    _fill(image, nearness, lens.astype(np.float32), cloud, fields, Ts, bodies, PROBES)
     return image
 
 
-Lens = tuple[Intrinsics, np.ndarray]
 Block = tuple[int, int, int, int]
-"""Top, left, bottom and right, all inclusive."""
+"""Top, left, rows and columns."""
 
 
 @inlined
-def _point(lens: Lens, row: float, column: float, z: float) -> tuple[float, float, float]:
-    (fx, fy, cx, cy), T = lens
-    x, y = (column - cx) / fx * z, (row - cy) / fy * z
-    return (
-        T[0, 0] * x + T[0, 1] * y + T[0, 2] * z + T[0, 3],
-        T[1, 0] * x + T[1, 1] * y + T[1, 2] * z + T[1, 3],
-        T[2, 0] * x + T[2, 1] * y + T[2, 2] * z + T[2, 3],
+def _along(lens: np.ndarray, axis: int, rows: Lanes, columns: Lanes, depth_m: Lanes) -> Lanes:
+    at = 4 * axis
+    return (columns * item(lens, at) + (rows * item(lens, at + 1) + item(lens, at + 2))) * depth_m + item(lens, at + 3)
+
+
+@inlined
+def _begin_strip(image: np.ndarray, nearness: np.ndarray, top: int, bounds: np.ndarray) -> None:
+    """Put a row of tiles out of range, and find each column's least and greatest nearness, in the order of memory."""
+    height, width = nearness.shape
+    for row in range(top, min(top + TILE, height)):
+        for left in range(0, width, WIDTH):
+            inside = indices() < width - left
+            near = load_where(nearness, row * width + left, inside)
+            store_where(image, row * width + left, where(near > 0, RANGE_M, np.inf), inside)
+            low, high = where(near > 0, near, np.inf), near
+            if row > top:
+                low, high = minimum(low, load(bounds, 2 * left)), maximum(high, load(bounds, 2 * left + WIDTH))
+            store(bounds, 2 * left, low)
+            store(bounds, 2 * left + WIDTH, high)
+
+
+@inlined
+def _depths(nearness: np.ndarray, block: Block, bounds: np.ndarray) -> tuple[float, float]:
+    """The least and the greatest. The least is inf if the block is blank."""
+    (top, left, rows, columns), low, high = block, floats(np.inf), floats(0)
+    if columns > WIDTH:
+        for at in range(2 * left, 2 * (left + columns), 2 * WIDTH):
+            low, high = minimum(load(bounds, at), low), maximum(load(bounds, at + WIDTH), high)
+    else:
+        for row in range(top, top + rows):
+            near = load_where(nearness, row * nearness.shape[1] + left, indices() < columns)
+            low, high = minimum(where(near > 0, near, np.inf), low), maximum(near, high)
+    return np.float32(1) / greatest(high), np.float32(1) / least(low)
+
+
+@inlined
+def _finished(distance_m: Lanes, height_m: Lanes, near: Lanes) -> Lanes:
+    return where(near > 0, maximum(minimum(minimum(distance_m, height_m), RANGE_M), 0), np.inf)
+
+
+@inlined
+def _trilinear(corners: np.ndarray, down: Lanes, across: Lanes, deep: Lanes) -> Lanes:
+    a, b, c, d = (
+        item(corners, 0) + (item(corners, 2) - item(corners, 0)) * across,
+        item(corners, 1) + (item(corners, 3) - item(corners, 1)) * across,
+        item(corners, 4) + (item(corners, 6) - item(corners, 4)) * across,
+        item(corners, 5) + (item(corners, 7) - item(corners, 5)) * across,
     )
+    front = a + (c - a) * down
+    return front + (b + (d - b) * down - front) * deep
 
 
 @inlined
-def _diameter(intrinsics: Intrinsics, block: Block, near_m: float, far_m: float) -> tuple[float, float]:
-    """Of a block's points between two depths, and the length of its longest ray per metre of depth."""
-    (fx, fy, cx, cy), (top, left, bottom, right) = intrinsics, block
-    ray = np.sqrt(1 + (max(cx - left, right - cx) / fx) ** 2 + (max(cy - top, bottom - cy) / fy) ** 2)
-    return far_m * np.sqrt(((right - left) / fx) ** 2 + ((bottom - top) / fy) ** 2) + (far_m - near_m) * ray, ray
+def _interpolate(
+    image: np.ndarray, nearness: np.ndarray, lens: np.ndarray, block: Block, depths: tuple, corners: np.ndarray
+) -> None:
+    (top, left, rows, columns), (near_m, far_m) = block, depths
+    per_row, per_column = np.float32(1 / max(rows - 1, 1)), np.float32(1 / max(columns - 1, 1))
+    for first in range(0, columns, WIDTH):
+        inside, across = indices() < columns - first, floats(indices() + first)
+        for row in range(rows):
+            at = (top + row) * nearness.shape[1] + left + first
+            near = load_where(nearness, at, inside)
+            depth_m = 1 / near
+            deep = (depth_m - near_m) * np.float32(1 / (far_m - near_m + 1e-6))
+            distance_m = _trilinear(corners, np.float32(row) * per_row, across * per_column, deep)
+            height_m = _along(lens, 3, np.float32(top + row), across + left, depth_m)
+            store_where(image, at, _finished(distance_m, height_m, near), inside)
 
 
 @inlined
-def _across(image: np.ndarray, block: Block, row: int) -> tuple[float, float]:
-    """Interpolating a block's corners: the value at a row's left end, and its change per column."""
-    top, left, bottom, right = block
-    down = np.float32(row - top) / np.float32(max(bottom - top, 1))
-    first = image[top, left] + (image[bottom, left] - image[top, left]) * down
-    last = image[top, right] + (image[bottom, right] - image[top, right]) * down
-    return first, (last - first) / np.float32(max(right - left, 1))
-
-
-@inlined
-def _measure(image: np.ndarray, nearness: np.ndarray, lens: Lens, near: tuple, row: int, column: int) -> float:
-    """One pixel's distance, which is NaN in `image` until it has been measured."""
-    if np.isnan(image[row, column]):
-        cloud, cloud_is_near, fields, Ts, bodies, stack = near
-        x, y, z = _point(lens, row, column, 1.0 / nearness[row, column])
-        least = RANGE_M
-        for body in bodies:
-            least = min(least, distance(fields, body, Ts[body], x, y, z))
-        image[row, column] = nearest(cloud, x, y, z, least, stack) if cloud_is_near and least > 0 else least
-    return image[row, column]
-
-
-@inlined
-def _interpolate(image: np.ndarray, nearness: np.ndarray, lens: Lens, near: tuple, block: Block) -> bool:
-    """Fill a block from its corners, if that is accurate enough."""
-    top, left, bottom, right = block
-    corners = nearness[top, left], nearness[top, right], nearness[bottom, left], nearness[bottom, right]
-    if min(corners) <= 0:
-        return False
-    diameter, ray = _diameter(lens[0], block, 1 / max(corners), 1 / min(corners))
-    least = RANGE_M
-    for row, column in (top, left), (top, right), (bottom, left), (bottom, right):
-        least = min(least, _measure(image, nearness, lens, near, row, column))
-    if diameter**2 > 8 * DIP_M * max(least, DIP_M / 2) and least > -diameter:
-        return False
-    bulge, bulges = np.float32(BULGE_M * min(corners) ** 2 / ray), False
-    for row in range(top, bottom + 1):
-        (first, slope), values = _across(nearness, block, row), nearness[row, left : right + 1]
-        for i in range(len(values)):
-            bulges |= abs(values[i] - first - slope * np.float32(i)) > bulge
-    row, half = (top + bottom) // 2, (right - left) // 2
-    first, slope = _across(image, block, row)
-    if bulges or abs(_measure(image, nearness, lens, near, row, left + half) - first - slope * half) > RIDGE_M:
-        return False
-    for row in range(top, bottom + 1):
-        (first, slope), values = _across(image, block, row), image[row, left : right + 1]
-        for i in range(len(values)):
-            values[i] = first + slope * np.float32(i)
-    return True
+def _widest_m(distance_m: float) -> float:
+    """The radius of the largest box at this distance. With probes r from it, a dip is at most r² / 2d deep."""
+    return max(np.sqrt(4 * DIP_M * max(distance_m, DIP_M)), -distance_m)
 
 
 @kernel
 def _fill(
     image: np.ndarray,
     nearness: np.ndarray,
-    lens: Lens,
+    lens: np.ndarray,
     cloud: Cloud,
     fields: Fields,
     Ts: np.ndarray,
     bodies: np.ndarray,
+    probes: np.ndarray,
 ) -> None:
-    """Measure the bodies and the cloud. What is blank or out of range stays NaN."""
     height, width = nearness.shape
-    stack, live, blocks = np.empty(DEEPEST + 2, np.int64), np.empty_like(bodies), np.empty((TILE, 4), np.int64)
-    # The bits of positive floats sort as the floats do, and the least and greatest of integers vectorise.
-    bits, bounds = nearness.view(np.uint32), np.empty((2, width), np.uint32)
-    limits = bounds.view(np.float32)
-    for top in range(0, height, TILE):
-        bottom, lows, highs = min(top + TILE, height) - 1, bounds[0], bounds[1]
-        lows[:], highs[:], image[top : bottom + 1] = 0xFFFFFFFF, 0, np.nan
-        for row in range(top, bottom + 1):
-            words = bits[row]
-            for i in range(width):
-                # Less one, a blank pixel wraps round to the greatest value.
-                lows[i], highs[i] = min(lows[i], np.uint32(words[i] - np.uint32(1))), max(highs[i], words[i])
-        for left in range(0, width, TILE):
-            right = min(left + TILE, width) - 1
-            for i in range(left, right + 1):
-                lows[left], highs[left] = min(lows[left], lows[i]), max(highs[left], highs[i])
-            if not highs[left]:
+    grids, found = np.empty((len(bodies), 2, GRID_LENGTH), np.float32), np.empty(WIDTH, np.float32)
+    trail, blocks = np.empty(TRAIL_LENGTH, np.float32), np.empty((WIDTH, 4), np.float32)
+    bounds = np.empty(2 * (width + WIDTH), np.float32)
+    place_grids(fields, bodies, Ts, grids)
+    loosest_m = np.float32(_widest_m(RANGE_M))
+    tiles_across, waiting, tile = -(-width // TILE), 0, 0
+    while waiting or tile // tiles_across * TILE < height:
+        if waiting:
+            waiting -= 1
+            top, left, side = np.int64(blocks[waiting, 0]), np.int64(blocks[waiting, 1]), np.int64(blocks[waiting, 2])
+            widest_m = blocks[waiting, 3]
+        else:
+            top, left, side, widest_m = tile // tiles_across * TILE, tile % tiles_across * TILE, TILE, loosest_m
+            tile += 1
+            if not left:
+                _begin_strip(image, nearness, top, bounds)
+        block = top, left, min(side, height - top), min(side, width - left)
+        near_m, far_m = _depths(nearness, block, bounds)
+        if near_m == np.inf:
+            continue
+        lanes, near = indices(), floats(0)
+        down, across, deep = load(probes, 0), load(probes, WIDTH), load(probes, 2 * WIDTH)
+        if side > 4:
+            rows, columns = top + down * (block[2] - 1), left + across * (block[3] - 1)
+            depth_m = near_m + deep * (far_m - near_m)
+        else:
+            for row in range(block[2]):
+                at, inside = (top + row) * width + left - 4 * row, (lanes >> 2 == row) & (lanes & 3 < block[3])
+                near += load_where(nearness, at, inside)
+            rows, columns = floats((lanes >> 2) + top), floats((lanes & 3) + left)
+            depth_m = where(near > 0, 1 / near, near_m)
+        x, y = _along(lens, 0, rows, columns, depth_m), _along(lens, 1, rows, columns, depth_m)
+        z, height_m = _along(lens, 2, rows, columns, depth_m), _along(lens, 3, rows, columns, depth_m)
+        u, v, w = x - _last(x, found), y - _last(y, found), z - _last(z, found)
+        radius_m = greatest(root(u * u + v * v + w * w)) if side > 4 else np.float32(0)
+
+        # A box that is too large to interpolate is only asked whether anything is in range.
+        roughly = radius_m > widest_m
+        if not roughly or widest_m >= loosest_m:
+            distance_m, reached = to_bodies(fields, bodies, grids, x, y, z)
+            if cloud.points.size:
+                limit_m = distance_m if reached and not roughly else floats(BEYOND_M)
+                to_cloud_m = nearest(cloud, x, y, z, limit_m, roughly, trail)
+                reached |= least(to_cloud_m) < BEYOND_M or not roughly
+                distance_m = minimum(to_cloud_m, distance_m) if roughly else to_cloud_m
+            if side == 4:
+                for row in range(block[2]):
+                    at, inside = (top + row) * width + left - 4 * row, (lanes >> 2 == row) & (lanes & 3 < block[3])
+                    store_where(image, at, _finished(distance_m, height_m, near), inside)
                 continue
-            near_m, far_m = 1 / limits[1, left], 1 / limits[0, left]
-            radius = _diameter(lens[0], (top, left, bottom, right), near_m, far_m)[0] / 2
-            x, y, z = _point(lens, (top + bottom) / 2, (left + right) / 2, (near_m + far_m) / 2)
-            count = 0
-            for body in bodies:
-                live[count] = body
-                count += beyond_range(fields, body, Ts[body], x, y, z) <= radius
-            cloud_is_near = nearest(cloud, x, y, z, RANGE_M + radius, stack) < RANGE_M + radius - 1e-6
-            if count or cloud_is_near:
-                blocks[0] = top, left, bottom, right
-                _subdivide(image, nearness, lens, (cloud, cloud_is_near, fields, Ts, live[:count], stack), blocks)
+            if not reached and least(height_m) >= RANGE_M:
+                continue
+            store(found, 0, distance_m)
+            lowest_m, misfit_m = (
+                least(distance_m),
+                greatest(absolute(distance_m - _trilinear(found, down, across, deep))),
+            )
+            if not reached or (not roughly and radius_m <= _widest_m(lowest_m) and misfit_m <= MISFIT_M):
+                _interpolate(image, nearness, lens, block, (near_m, far_m), found)
+                continue
+            if not roughly:
+                widest_m = np.float32(_widest_m(min(greatest(distance_m), RANGE_M)))
+        half = side // 2
+        for row in range(top, top + block[2], half):
+            for column in range(left, left + block[3], half):
+                blocks[waiting, 0], blocks[waiting, 1], blocks[waiting, 2], blocks[waiting, 3] = (
+                    row,
+                    column,
+                    half,
+                    widest_m,
+                )
+                waiting += 1
 
 
-@bare_kernel
-def _subdivide(image: np.ndarray, nearness: np.ndarray, lens: Lens, near: tuple, blocks: np.ndarray) -> None:
-    waiting = 1
-    while waiting:
-        waiting -= 1
-        top, left, bottom, right = blocks[waiting, 0], blocks[waiting, 1], blocks[waiting, 2], blocks[waiting, 3]
-        if bottom - top <= 2 and right - left <= 2:
-            for row in range(top, bottom + 1):
-                for column in range(left, right + 1):
-                    if nearness[row, column] > 0:
-                        _measure(image, nearness, lens, near, row, column)
-        elif not _interpolate(image, nearness, lens, near, (top, left, bottom, right)):
-            row, column = (top + bottom) // 2, (left + right) // 2
-            for upper, lower in (top, row), (row, bottom):
-                for first, last in (left, column), (column, right):
-                    blocks[waiting, 0], blocks[waiting, 1], blocks[waiting, 2], blocks[waiting, 3] = (
-                        upper,
-                        first,
-                        lower,
-                        last,
-                    )
-                    waiting += 1
-
-
-@bare_kernel
-def _finish(image: np.ndarray, nearness: np.ndarray, intrinsics: Intrinsics, plane: np.ndarray) -> None:
-    """Measure the plane, which is given in the camera's frame, clip, and blank."""
-    fx, fy, cx, cy = intrinsics
-    slope, offset, furthest, zero = np.float32(plane[0] / fx), plane[3], np.float32(RANGE_M), np.float32(0)
-    for row in range(len(image)):
-        first = np.float32(plane[2] + plane[1] * (row - cy) / fy - plane[0] * cx / fx)
-        values, near = image[row], nearness[row]
-        for i in range(len(values)):
-            value, height = values[i], (first + slope * np.float32(np.int32(i))) / near[i] + offset
-            value = value if value < furthest else furthest
-            value = height if height < value else value
-            values[i] = (value if value > zero else zero) if near[i] > zero else np.float32(np.inf)
+@inlined
+def _last(value: Lanes, room: np.ndarray) -> float:
+    store(room, 0, value)
+    return item(room, WIDTH - 1)

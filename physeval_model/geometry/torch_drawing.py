@@ -1,4 +1,4 @@
-"""The renderer for a GPU: many pictures of one layer at once, in torch, by the method of `raster` and `shading`."""
+"""The renderer for a GPU: many pictures of one layer at once, in torch, by the method of `outlines` and `shading`."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,8 +10,8 @@ from torch import Tensor
 
 from physeval_model.geometry.camera import Camera
 from physeval_model.geometry.drawing import Layer, Light
+from physeval_model.geometry.outlines import NEAR_M
 from physeval_model.geometry.poses import invert
-from physeval_model.geometry.raster import NEAR_M
 
 
 class Fragments(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Float
 
 from physeval_model.geometry.camera import Camera
-from physeval_model.geometry.drawing import UNLIT, Canvas, Layer, Light, reciprocal
+from physeval_model.geometry.drawing import UNLIT, Canvas, Layer, Light, as_words, reciprocal
 from physeval_model.geometry.threads import in_parallel
 from physeval_model.scene.backdrop import room_mesh, table_mesh
 from physeval_model.scene.filling import fill
@@ -26,7 +26,7 @@ class Painter:
     """A fixed camera keeps its own photograph wherever nothing has moved. A moving camera sees meshes."""
 
     def __init__(self, scene: Scene) -> None:
-        self.scene = scene
+        self.scene, self._Ts_world_start = scene, scene.Ts_world_part
         self._robot, self.light = robot_as_seen(scene)
         # A robot darker than its URDF says nothing about the parts, so they take only the light's direction.
         light = self.light.scaled(BRIGHTEST_GAIN / (self.light.on(DIRECTIONS).max(axis=0) + 1e-6))
@@ -39,7 +39,7 @@ class Painter:
 
     def view(self, name: str, camera: Camera, Ts_world_link: np.ndarray, Ts_world_part: np.ndarray) -> View:
         canvas = self.scenery(name, camera, Ts_world_link, Ts_world_part)
-        canvas.draw(self._robot, Ts_world_link, self.light)
+        canvas.paint(self._robot, Ts_world_link, self.light)
         return canvas.view()
 
     def scenery(
@@ -53,26 +53,27 @@ class Painter:
         """All but the robot."""
         mount = self.scene.robot.cameras[name]
         if mount.fixed:
-            drawn = (Ts_world_part != self.scene.Ts_world_part).any(axis=(1, 2))
-            rgb, nearness = self._plate(name, camera.size, drawn.tobytes())
-            canvas = Canvas(camera, mount.pose(Ts_world_link), rgb.copy(), nearness.copy())
+            drawn = (Ts_world_part != self._Ts_world_start).any(axis=(1, 2))
+            words, nearness = self._plate(name, camera.size, drawn.tobytes())
+            canvas = Canvas(camera, mount.pose(Ts_world_link), nearness.copy(), words.copy() if coloured else None)
         else:
             drawn, (backdrop, colour) = None, self._backdrop
             canvas = Canvas.blank(camera, mount.pose(Ts_world_link))
-            canvas.rgb[:] = np.tile(colour, (camera.width, 1))
-            canvas.draw(backdrop, np.eye(4)[None], UNLIT if coloured else None)
-        canvas.draw(self._parts, Ts_world_part, self._part_light if coloured else None, drawn)
+            canvas.words = np.full(canvas.nearness.shape, colour) if coloured else None
+            canvas.paint(backdrop, np.eye(4)[None], UNLIT if coloured else None)
+        canvas.paint(self._parts, Ts_world_part, self._part_light if coloured else None, drawn)
         return canvas
 
     @cached_property
-    def _backdrop(self) -> tuple[Layer, np.ndarray]:
+    def _backdrop(self) -> tuple[Layer, np.uint32]:
         """The table and the room, and the colour of what no camera saw."""
         scene = self.scene
         meshes = [room_mesh(sighting, self._empty[name], scene.table) for name, sighting in scene.sightings.items()]
         known = {n: s.robot | scene.on_table(n) | grown(self._labels[n] >= 0, 3) for n, s in scene.sightings.items()}
         room = [s.rgb[::4, ::4][~known[n][::4, ::4]] for n, s in scene.sightings.items()]
         colour = np.median(np.concatenate([*room, [[128, 128, 128]]]), axis=0).astype(np.uint8)
-        return Layer([[*meshes, *([table_mesh(scene, scene.table, self._labels)] if scene.table else [])]]), colour
+        layer = Layer([[*meshes, *([table_mesh(scene, scene.table, self._labels)] if scene.table else [])]])
+        return layer, as_words(colour[None, None])[0, 0]
 
     def _covered(self, name: str) -> np.ndarray:
         """The scene's labels, and the pixels of each part that had no usable depth."""
@@ -95,7 +96,7 @@ class Painter:
             behind = np.where(parts | (np.abs(behind - on_plane) < 0.15 * on_plane), np.maximum(on_plane, 0), behind)
         # The robot was in front of whatever it hid.
         robot = Canvas.blank(sighting.camera, sighting.T_world_camera)
-        robot.draw(robot_layer(self.scene.robot), self.scene.robot.link_poses(self.scene.joints), None)
+        robot.paint(robot_layer(self.scene.robot), self.scene.robot.link_poses(self.scene.joints), None)
         behind = np.where(robot.nearness > 0, np.minimum(behind, robot.nearness * np.float32(0.9999)), behind)
         return View(fill(sighting.rgb, ~(sighting.robot | parts)), reciprocal(np.where(hidden, behind, nearness)))
 
@@ -106,18 +107,13 @@ class Painter:
         staying = (self._labels[name] >= 0) & ~gone
         vacated = grown(gone, 3) & ~staying
         hidden = sighting.robot | vacated
-        rgb = np.where(hidden[..., None], empty.rgb, sighting.rgb)
-        canvas = Canvas(
-            sighting.camera,
-            sighting.T_world_camera,
-            rgb,
-            reciprocal(np.where(sighting.halo | vacated, empty.depth_m, sighting.depth_m)),
-        )
+        rgb = cv2.copyTo(empty.rgb, hidden.view(np.uint8), sighting.rgb.copy())
+        nearness = reciprocal(np.where(sighting.halo | vacated, empty.depth_m, sighting.depth_m))
         # What the robot or a moved part hid of the other parts comes from their meshes.
-        whole = Canvas(canvas.camera, canvas.T_world_camera, rgb.copy(), canvas.nearness.copy())
-        whole.draw(self._parts, self.scene.Ts_world_part, self._part_light, ~np.frombuffer(moved, bool))
-        rgb[hidden], canvas.nearness[hidden] = whole.rgb[hidden], whole.nearness[hidden]
+        whole = Canvas(sighting.camera, sighting.T_world_camera, nearness.copy(), as_words(rgb))
+        whole.paint(self._parts, self._Ts_world_start, self._part_light, ~np.frombuffer(moved, bool))
+        rgb = cv2.copyTo(whole.rgb, hidden.view(np.uint8), rgb)
         return (
-            cv2.resize(rgb, size, interpolation=cv2.INTER_AREA),
-            cv2.resize(canvas.nearness, size, interpolation=cv2.INTER_NEAREST_EXACT),
+            as_words(cv2.resize(rgb, size, interpolation=cv2.INTER_AREA)),
+            cv2.resize(np.where(hidden, whole.nearness, nearness), size, interpolation=cv2.INTER_NEAREST_EXACT),
         )

@@ -14,7 +14,7 @@ from physeval_model.world import Start
 PLATE_FLOOR_M = 0.005
 RIM_PIECES = 24
 TABLE_TEXTURES = 4
-MAX_THINGS = 16
+MAX_THINGS = 32
 MAX_LIGHTS = 2
 LABEL_RGB = 0.92, 0.9, 0.85
 ELL_SHARE = 0.55

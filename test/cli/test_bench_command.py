@@ -9,6 +9,7 @@ def test_every_row_is_timed_at_the_size_asked(physeval):
     report = json.loads(printed)
     assert list(report["cameras"].values()) == [[64, 48]] * 3
     assert {"step", "motion_images", "contact_images", "network"} <= {row["name"] for row in report["comparisons"]}
+    assert {(row["chunk"], row["objects"], row["mask_iou"]) for row in report["comparisons"]} == {(8, 3, 1)}
     for row in report["comparisons"]:
         assert row["speedup"] == pytest.approx(row["baseline_ms"] / row["ours_ms"])
 
@@ -23,3 +24,9 @@ def test_a_missing_baseline_is_named(physeval, monkeypatch):
     status, printed = physeval("bench")
     assert status == 1
     assert "pip install pykdtree" in printed
+
+
+def test_the_matrix_takes_no_inputs_of_the_user(physeval):
+    status, printed = physeval("bench", "--matrix", "--chunk", 4)
+    assert status == 1
+    assert "--chunk" in printed

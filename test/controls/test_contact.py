@@ -112,7 +112,7 @@ def test_both_images_in_real_clutter(robot, test_data, tmp_path):
     # The xArm has no gripper, so the bundled robot's is put among the things nearest to its base.
     Ts = robot.link_poses(robot.home)
     Ts[:, :3, 3] += cloud[tree.query([0.3, -0.2, 0.1])[1]] - robot.tool_poses(Ts)[0, :3, 3]
-    reference = Canvas(seen.camera, seen.T_world_camera, seen.rgb, reciprocal(seen.depth_m * seen.solid))
+    reference = Canvas(seen.camera, seen.T_world_camera, reciprocal(seen.depth_m * seen.solid))
     points, values = samples(reference, scene_to_gripper(robot, Ts, reference), 200)
     links = [link for gripper in robot.grippers for finger in gripper.fingers for link in finger]
     solids = [(Ts[link], mesh) for link in links for mesh in robot.meshes[link]]
@@ -124,7 +124,7 @@ def test_no_speck_hides_between_the_measured_pixels(size):
     rng, camera = np.random.default_rng(0), Camera(*size, 400.0, 400.0, 20.0, 7.0)
     depth_m = np.fromfunction(lambda row, column: 1 / (5 + 0.004 * row + (column > 100)), size[::-1], dtype=np.float32)
     depth_m[5::37, 11::41] = 0
-    canvas, points = Canvas(camera, np.eye(4), None, reciprocal(depth_m)), camera.unproject(depth_m)[depth_m > 0]
+    canvas, points = Canvas(camera, np.eye(4), reciprocal(depth_m)), camera.unproject(depth_m)[depth_m > 0]
     specks = np.repeat(rng.choice(points, 60) + rng.normal(0, 0.004, (60, 3)), 50, axis=0)
     errors_m = robot_to_scene(canvas, cloud_obstacles(specks))[depth_m > 0] - cdist(points, specks[::50]).min(axis=1)
     assert np.abs(errors_m).max() < 0.001

@@ -9,7 +9,7 @@ from physeval_model.evaluation.bench_motion import RobotRenderer
 from physeval_model.geometry.camera import Camera
 from physeval_model.geometry.drawing import UNLIT, Canvas, Layer, Light
 from physeval_model.geometry.mesh import Mesh
-from physeval_model.geometry.raster import NEAR_M
+from physeval_model.geometry.outlines import NEAR_M
 from physeval_model.recordings.start import read_start
 from physeval_model.robot.robot import Robot
 from physeval_model.twin.layout import read_layout

@@ -45,7 +45,7 @@ class Reference:
     def controls(self, name: str, camera: Camera, Ts_world_link: Float[np.ndarray, "link 4 4"]) -> Controls:
         """Of the robot at these future poses, against this frame's own depth."""
         scenery = self.scenery[name]
-        canvas = Canvas(camera, scenery.T_world_camera, scenery.rgb, nearest(scenery.nearness, camera.size))
+        canvas = Canvas(camera, scenery.T_world_camera, nearest(scenery.nearness, camera.size))
         return draw_controls(self.rig.robot, name, Ts_world_link, canvas, self._obstacles)
 
     @cached_property

@@ -11,7 +11,7 @@ from physeval_model.codecs.video.frame import Frame, Reference
 from physeval_model.codecs.video.pictures import Video, shrunk
 from physeval_model.controls.action_maps import action_map
 from physeval_model.controls.colours import heatmap
-from physeval_model.controls.images import draw_robot, motion_image
+from physeval_model.controls.images import draw_robot
 from physeval_model.controls.pose_keys import pose_keys
 from physeval_model.robot.servo import follow
 from physeval_model.world import Chunk, Controls
@@ -53,7 +53,7 @@ class Stride:
         if "controls" in vars(self):
             return self._video([[controls.motion for controls in frames] for frames in self.controls], 255)
         cameras, poses = self.rig.drawn_cameras.items(), self._Ts_world_link
-        return self._video([[motion_image(draw_robot(self.robot, *c, Ts)) for Ts in poses] for c in cameras], 255)
+        return self._video([[draw_robot(self.robot, *c, Ts).rgba for Ts in poses] for c in cameras], 255)
 
     def contact(self, code: Callable[[np.ndarray], np.ndarray] = heatmap, full: float = 255) -> Video:
         """Robot-to-scene's channels, then scene-to-gripper's. `code` turns metres into numbers up to `full`."""
