@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import gc
 import itertools
 import multiprocessing
 import os
@@ -27,6 +28,17 @@ def usable_cores() -> int:
     """The cores that this process may run on, or `OMP_NUM_THREADS` if that is fewer."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(cores, int(os.environ.get(THREADS, "").partition(",")[0] or cores))
+
+
+@contextlib.contextmanager
+def uncollected() -> Iterator[None]:
+    """For loading libraries. They leave next to no garbage, yet searching them for it takes a sixth of the time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def in_processes(

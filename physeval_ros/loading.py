@@ -1,11 +1,12 @@
 """Loading the node's libraries and kernels, which is most of its start."""
 
-import gc
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import ModuleType
 from typing import TYPE_CHECKING
+
+from physeval_model.processes import uncollected
 
 if TYPE_CHECKING:
     from physeval_model.world import Observation, World
@@ -19,13 +20,8 @@ def quick_loading() -> Iterator[None]:
     """Only for a process that runs no user's code, which might want what is left out."""
     for name in UNUSED:
         sys.modules.setdefault(name, ModuleType(name))
-    # Imports leave next to no garbage, yet searching them for it would take another sixth.
-    gc.disable()
-    try:
+    with uncollected():
         yield
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def warmed_up(world: "World", reset: Callable[[], "Observation"]) -> "Observation":

@@ -28,15 +28,17 @@ def evaluate(
     as_json: Annotated[bool, Option("--json", help="Print the statistics as JSON.")] = False,
 ) -> None:
     """Rank policies: run each from the same starts in the imagined world, and write a report."""
+    from physeval_model.evaluation.study.cradle import cradle
+    from physeval_model.processes import uncollected
+
     if ray:
         require("evaluate --ray", "ray")
     else:
-        from physeval_model.evaluation.study.cradle import cradle
-
         cradle()
-    from physeval_model.evaluation.statistics.summary import as_text
-    from physeval_model.evaluation.study import evaluate as studies
-    from physeval_model.evaluation.study.pool import Resources
+    with uncollected():
+        from physeval_model.evaluation.statistics.summary import as_text
+        from physeval_model.evaluation.study import evaluate as studies
+        from physeval_model.evaluation.study.pool import Resources
 
     resources = Resources(workers, device.value if device else None, ray)
     summary = studies.evaluate(study, out, resources, labels, videos, seed)

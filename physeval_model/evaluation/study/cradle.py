@@ -4,7 +4,6 @@ This module is light, so that a command can start the cradle first, and load its
 """
 
 import atexit
-import gc
 import os
 import subprocess
 import sys
@@ -14,7 +13,7 @@ from multiprocessing.connection import Connection
 
 from physeval_model.errors import InputError
 from physeval_model.evaluation.study.nursery import Nursery, ending, run_and_exit, tend
-from physeval_model.processes import ONE_THREAD
+from physeval_model.processes import ONE_THREAD, uncollected
 
 WORKER_VARIABLES = {
     **ONE_THREAD,
@@ -76,10 +75,8 @@ def import_path() -> list[str]:
 
 
 if __name__ == "__main__":
-    # Loading makes no garbage, and what is frozen stays shared among the workers.
-    gc.disable()
-    from physeval_model.evaluation.study.worker import serve
+    with uncollected():
+        import physeval_model.imagination.world  # noqa: F401
+        from physeval_model.evaluation.study.worker import serve
 
-    gc.freeze()
-    gc.enable()
     run_and_exit(lambda: tend(Connection(int(sys.argv[1])), serve))

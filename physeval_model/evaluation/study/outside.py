@@ -42,7 +42,7 @@ def _client(name: str, entry: PolicyEntry, file: StudyFile, folder: Path, robot:
         return Entrant(name, "", "", folder, folder, None, {}, (), "")
     if entry.openpi:
         if find_spec("openpi_client") is None:
-            raise InputError(f"Policy '{name}' needs openpi's client: pip install openpi-client")
+            raise InputError(f"Policy '{name}' needs openpi's client, which comes with physeval's `openpi` extra.")
         try:
             entry.openpi.check(robot, list(file.tasks))
         except InputError as error:
