@@ -1,5 +1,6 @@
-"""Folding a profile's joint origins and offsets into the parsed URDF, so that all that reads it follows them."""
+"""Correcting the parsed URDF for all that reads it: by a profile's origins and offsets, and where fingers cross."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -7,9 +8,15 @@ import urchin
 from scipy.spatial.transform import Rotation
 
 from physeval_model.errors import InputError
-from physeval_model.geometry.poses import pose
-from physeval_model.robot.kinematics import leader
-from physeval_model.robot.profile import Profile
+from physeval_model.geometry.mesh import Mesh
+from physeval_model.geometry.poses import invert, pose, transform
+from physeval_model.robot.gripper import Gripper
+from physeval_model.robot.kinematics import Kinematics, leader
+from physeval_model.robot.profile import DEFAULT_PROFILE, Profile
+
+TOUCHING_M = 0.003
+VARIANT = f"{DEFAULT_PROFILE}_variant_"
+"""What the names of the twin's training robots begin with. Some cross their fingers on purpose, for a sloping grip."""
 
 
 def rigid(rows: object) -> np.ndarray:
@@ -34,3 +41,25 @@ def correct(urdf: urchin.URDF, profile: Profile, source: Path) -> None:
             if joint.joint_type == "prismatic":
                 turn, shift = shift, turn
             joint.origin = joint.origin @ pose(Rotation.from_rotvec(turn).as_matrix(), shift)
+
+
+def uncross(urdf: urchin.URDF, kinematics: Kinematics, meshes: Sequence[Sequence[Mesh]], gripper: Gripper) -> bool:
+    """Reverse two sliding fingers that touch when shut and would open through each other. Returns whether it did."""
+    rows = np.flatnonzero(kinematics.coupling[:, gripper.joint])
+    slide = all(kinematics.urdf_joints[row].joint_type == "prismatic" for row in rows)
+    if not slide or len(gripper.fingers) != 2 or urdf.name.startswith(VARIANT):
+        return False
+    Ts_world_link = kinematics.link_poses(np.zeros(len(kinematics.joint_names)))
+    Ts_tool_link = invert(Ts_world_link[gripper.palm] @ gripper.T_palm_tool) @ Ts_world_link
+    # Opening takes the first towards −y, and the second towards +y.
+    first, second = (
+        np.concatenate([transform(Ts_tool_link[link], mesh.vertices)[:, 1] for link in finger for mesh in meshes[link]])
+        for finger in gripper.fingers
+    )
+    if abs(first.min() - second.max()) > TOUCHING_M or first.max() < second.max():
+        return False
+    for row in rows:
+        joint = kinematics.urdf_joints[row]
+        joint.origin = joint.origin @ pose(np.eye(3), 2 * kinematics.offsets[row] * joint.axis)
+        joint.axis = -joint.axis
+    return True

@@ -12,12 +12,12 @@ from physeval_model.geometry.camera import Camera
 from physeval_model.geometry.lens import Lens
 from physeval_model.geometry.poses import difference
 from physeval_model.robot.camera_info import read_lens
-from physeval_model.robot.corrections import correct, rigid
+from physeval_model.robot.corrections import correct, rigid, uncross
 from physeval_model.robot.description import profile_description
 from physeval_model.robot.gripper import Gripper, find_gripper
 from physeval_model.robot.kinematics import Kinematics
 from physeval_model.robot.profile import DEFAULT_PROFILE, profile_path, read_profile
-from physeval_model.robot.urdf import link_meshes
+from physeval_model.robot.urdf import meshes_by_link
 from physeval_model.world import MAX_IMAGE_SIDE, Controls, Size, View
 
 
@@ -74,15 +74,18 @@ class Robot:
         correct(self.urdf, self.profile, self.profile_path)
         self.kinematics = Kinematics(self.urdf, self.profile.grippers)
         self.joint_names, self.link_names = self.kinematics.joint_names, self.kinematics.link_names
-        self.link_poses = self.kinematics.link_poses
         self.lower, self.upper, self.max_speed = self.kinematics.limits()
         self._override_limits()
-        self.meshes = tuple(link_meshes(self.urdf.link_map[name]) for name in self.link_names)
+        self.meshes = meshes_by_link([self.urdf.link_map[name] for name in self.link_names])
         """Each link's visuals, in its own frame."""
         self.lenses = {n: read_lens(folder / c.camera_info) for n, c in self.profile.cameras.items() if c.camera_info}
         """Of each camera that has a camera info, with or without a pose."""
         self.cameras = {name: mount for name in self.profile.cameras if (mount := self._mount(name, draft))}
         self.grippers = tuple(self._gripper(name) for name in self.profile.grippers)
+        if sum(uncross(self.urdf, self.kinematics, self.meshes, gripper) for gripper in self.grippers):
+            self.kinematics = Kinematics(self.urdf, self.profile.grippers)
+            self.grippers = tuple(self._gripper(name) for name in self.profile.grippers)
+        self.link_poses = self.kinematics.link_poses
         rest = np.clip(0.0, self.lower, self.upper)
         rest[self.joint_indices(list(self.profile.home), "The profile's home")] = list(self.profile.home.values())
         self.home = np.clip(rest, self.lower, self.upper)

@@ -11,6 +11,7 @@ from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
 from physeval_model.geometry.poses import displace, invert, pose, transform
+from physeval_model.robot.corrections import VARIANT
 from physeval_model.robot.gripper import Gripper
 from physeval_model.robot.profile import read_camera
 from physeval_model.robot.robot import Robot
@@ -21,7 +22,7 @@ FINGER_LENGTH_M = 0.076
 FINGER_OUTLINE_M = np.array([[0, 0.025, 0.005], [0.03, 0.03, 0.01], [0.05, 0.04, 0.017], [0.076, 0.056, 0.024]])
 """A Piper finger's distance from the tip, width and thickness."""
 FINGER_STYLES = ("wedge", "stepped", "wedge", "crossed", "stepped", "wedge")
-"""`crossed` wedges slope on their inner side, as the fingers of the Piper's published URDF do when opened."""
+"""`crossed` wedges open through each other, and so slope on their inner side."""
 HOUSING_REACH_M = 0.06
 
 
@@ -29,7 +30,7 @@ def write_variant(robot: Robot, index: int, folder: Path, rng: Generator) -> Non
     """Write a profile, its URDF and what they name."""
     folder.mkdir(parents=True, exist_ok=True)
     root = ElementTree.fromstring(robot.description)
-    root.set("name", f"{robot.name}_variant_{index}")
+    root.set("name", f"{VARIANT}{index}")
     links = {link.attrib["name"]: link for link in root.iter("link")}
     profile = robot.profile.model_dump(mode="json")
     for name in robot.cameras:

@@ -4,7 +4,7 @@ import mujoco
 import numpy as np
 import pytest
 
-from physeval_model.geometry.poses import difference
+from physeval_model.geometry.poses import difference, invert, transform
 from physeval_model.robot.robot import Robot
 from two_pipers import data_folder, two_pipers
 
@@ -34,12 +34,12 @@ def test_link_poses_match_mujocos_own_reading_of_the_urdf(any_robot):
     spec.compiler.boundmass, spec.compiler.boundinertia = 0.01, 0.01
     model = spec.compile()
     data = mujoco.MjData(model)
-    joints = random_joints(any_robot, 10)
+    joints, reversed_fingers = random_joints(any_robot, 10), any_robot.name == "two_pipers"
     for positions, Ts_world_link in zip(joints, any_robot.link_poses(joints), strict=True):
         for name, position in zip(any_robot.joint_names, positions, strict=True):
             gripper = any_robot.profile.grippers.get(name)
             for joint, factor in (gripper.joints if gripper else {name: 1}).items():
-                data.joint(joint).qpos = factor * position
+                data.joint(joint).qpos = factor * position * (-1 if gripper and reversed_fingers else 1)
         mujoco.mj_kinematics(model, data)
         for link, T in zip(any_robot.link_names, Ts_world_link, strict=True):
             np.testing.assert_allclose(T[:3, 3], data.body(link).xpos, atol=2e-6)
@@ -71,6 +71,20 @@ def test_reach_stays_within_limits_for_a_pose_out_of_reach(robot):
     assert robot.tool_poses(robot.link_poses(joints))[0, 0, 3] > 0.5
 
 
+@pytest.mark.parametrize("any_robot", ["bundled", "pipers"], indirect=True)
+def test_fingers_open_by_the_opening_though_the_published_pipers_would_cross(any_robot):
+    joints = any_robot.home.copy()
+    for index, gripper in enumerate(any_robot.grippers):
+        joints[gripper.joint] = 0.05
+        Ts_world_link = any_robot.link_poses(joints)
+        Ts_tool_link = invert(any_robot.tool_poses(Ts_world_link)[index]) @ Ts_world_link
+        first, second = (
+            np.concatenate([transform(Ts_tool_link[link], mesh.vertices)[:, 1] for mesh in any_robot.meshes[link]])
+            for (link,) in gripper.fingers
+        )
+        assert (first.max(), second.min()) == pytest.approx((-0.025, 0.025), abs=0.001)
+
+
 def test_two_real_pipers_fit_the_bundled_profile(robot):
     pipers = Robot("dual_arm", two_pipers())
     arm = [*(f"joint{index}" for index in range(1, 7)), "gripper"]
@@ -78,7 +92,8 @@ def test_two_real_pipers_fit_the_bundled_profile(robot):
     assert pipers.link_names == robot.link_names
     np.testing.assert_allclose([pipers.lower, pipers.upper, pipers.home], [robot.lower, robot.upper, robot.home])
     ours, theirs = (r.link_poses(random_joints(robot, 5)) for r in (robot, pipers))
-    np.testing.assert_allclose(ours, theirs, atol=1e-6)
+    arms = [link for link, name in enumerate(robot.link_names) if not name.endswith(("link7", "link8"))]
+    np.testing.assert_allclose(ours[:, arms], theirs[:, arms], atol=1e-6)
     np.testing.assert_allclose(robot.tool_poses(ours), pipers.tool_poses(theirs), atol=2e-4)
     # The published URDF gives joint1 a velocity of 0.
     assert pipers.max_speed[0] == np.inf
