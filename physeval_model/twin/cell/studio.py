@@ -27,8 +27,6 @@ from physeval_model.world import Start
 PAUSE_S = 0.2
 """The operator waits this long before moving, and again and again at the end until all is at rest."""
 MAX_PAUSES = 10
-SLOPPINESS = 0.55
-"""Less than in training, since these things are harder to handle. About half of the tries still fail."""
 
 
 class Take(NamedTuple):
@@ -54,7 +52,7 @@ class Studio:
         lay_out = functools.partial(cell_layout, self._look)
         start = random_start(robot, task.name, generator(Stream.CELL_START, self._seed, index), lay_out)
         joints, layout = robot.joint_array(start.joints, start.name), read_layout(start)
-        targets = attempt(robot, start, task, generator(Stream.CELL_EPISODE, self._seed, index), SLOPPINESS)
+        targets = attempt(robot, start, task, generator(Stream.CELL_EPISODE, self._seed, index))
         pause = round(PAUSE_S / robot.period_s)
         # Rounded as an episode's file will round them, so that replaying it gives this very episode.
         commands = np.vstack([np.tile(joints, (pause, 1)), targets]).astype(np.float32).astype(float)
