@@ -15,10 +15,11 @@ from physeval_model.world import Chunk, Observation, Size, Start, View, World
 
 class TwinObservation(Observation):
     def __init__(self, robot: Robot, layout: Layout, moment: Moments) -> None:
-        for array in moment:
+        # The twin's arms are springs with no stops, and one that is rammed into the table can fold past a limit.
+        self.joints = moment.joints.clip(robot.lower, robot.upper)
+        for array in (self.joints, *moment):
             array.setflags(write=False)
         self._robot, self._layout, self._moment = robot, layout, moment
-        self.joints = moment.joints
         self.Ts_world_body = moment.Ts_world_body
         """The poses of `layout.bodies`: privileged, like `TwinWorld.truth`."""
 

@@ -125,3 +125,11 @@ observation.views()
     result = subprocess.run([sys.executable, "-c", code], env=environment, capture_output=True, text=True)
     assert "stepped" in result.stdout
     assert "InputError: The twin cannot draw" in result.stderr
+
+
+def test_joints_stay_within_their_limits_when_the_arms_ram_the_table(robot):
+    world, rng = TwinWorld(robot), np.random.default_rng(0)
+    world.reset([read_start("place")], [0])
+    targets = np.where(rng.random((20, len(robot.lower))) < 0.5, robot.lower, robot.upper).repeat(24, axis=0)
+    joints = np.array([moment.joints for moment in world.step([targets])[0]])
+    assert ((robot.lower <= joints) & (joints <= robot.upper)).all()
