@@ -52,8 +52,10 @@ class Exercise:
             speed = direction * frame.state.velocity[frame.state.name.index(self._name)]
             if frame.arrival_s > sent_s and speed > MOVING_RAD_S:
                 return frame.arrival_s - sent_s
+        rate_hz = len(self.stamps_ns) / (frame.arrival_s - self.new_arrivals_s[0])
         raise InputError(
-            f"Joint '{self._name}' did not move in {GIVE_UP_S:g} s: it is blocked, or the world far too slow."
+            f"Joint '{self._name}' had not moved {GIVE_UP_S:g} s after its command. Either it is blocked, "
+            f"or the world is too far behind: it gave {rate_hz:.1f} of {1 / self._period_s:g} frames/s."
         )
 
     def _next_frame(self) -> Frame:
