@@ -48,8 +48,9 @@ def _rows(imagined: ImaginedWorld, episode: Episode, case: Case, seconds: float,
     """Only `in_full` has SciPy, which takes long, and the network, which is the same in every case."""
     robot, (start, targets, _) = imagined.robot, episode
     cameras, worlds = robot.select_cameras(None, case.size), (imagined, TwinWorld(robot))
-    for world in worlds:
-        _episode(world, start, targets[:WARM_UP_STEPS], case)
+    # Some kernels first run, and so compile, only when a hand meets something.
+    for world, warm_up in zip(worlds, (targets, targets[:WARM_UP_STEPS]), strict=True):
+        _episode(world, start, warm_up, case)
     ours_s, twin_s = _medians([partial(_episode, world, start, targets, case) for world in worlds], seconds)
     yield (
         "step",

@@ -1,4 +1,4 @@
-"""Distance to the nearest point of a cloud, through a tree in which each box holds 16 smaller ones."""
+"""A cloud of points, as a tree in which each box holds 16 smaller ones, or 16 points."""
 
 from typing import NamedTuple
 
@@ -8,25 +8,10 @@ from jaxtyping import Float
 from physeval_model.geometry.lane_memory import item, load, store
 from physeval_model.geometry.lanes import (
     WIDTH,
-    Lanes,
-    bits,
-    floats,
     greatest,
-    indices,
     least,
-    lowest_bit,
-    maximum,
-    minimum,
-    root,
-    where,
 )
-from physeval_model.geometry.threads import bare_kernel, inlined, kernel
-
-LEAF_POINTS = 2 * WIDTH
-SLACK_M = 0.0004
-"""A distance may be too long by this much. In return, a box that could only improve it by less stays shut."""
-TRAIL_LENGTH = 12 * 2 * WIDTH
-"""Room for a search: for each level of the tree, the gaps to a group's boxes, and which group it is."""
+from physeval_model.geometry.threads import bare_kernel, kernel
 
 _CELLS = np.arange(1024, dtype=np.int32)
 _SPREAD_BITS = sum((_CELLS >> bit & 1) << 3 * bit for bit in range(10))
@@ -42,7 +27,7 @@ class Cloud(NamedTuple):
 
 def build_cloud(points: Float[np.ndarray, "point 3"]) -> Cloud:
     """Points that follow each other along a Z-order curve are near each other, so one sort makes the tree."""
-    points, leaves = np.require(points, np.float32, "CW"), -(-len(points) // LEAF_POINTS)
+    points, leaves = np.require(points, np.float32, "CW"), -(-len(points) // WIDTH)
     keys = np.empty((2, len(points)), np.int64)
     if leaves:
         # A few strays far away must not leave all the rest in one cell.
@@ -51,7 +36,7 @@ def build_cloud(points: Float[np.ndarray, "point 3"]) -> Cloud:
         _sort(points, (low + high) / 2, 800 / (float((high - low).max()) + 0.01), _SPREAD_BITS, keys)
     boxes = np.empty((max(1, (leaves + 13) // 15), 6, WIDTH), np.float32)
     boxes[:, :3], boxes[:, 3:] = np.inf, -np.inf
-    cloud = Cloud(np.empty((3, leaves * LEAF_POINTS), np.float32), boxes)
+    cloud = Cloud(np.empty((3, leaves * WIDTH), np.float32), boxes)
     _fill(points, keys[1], cloud)
     return cloud
 
@@ -89,87 +74,12 @@ def _fill(points: np.ndarray, keys: np.ndarray, cloud: Cloud) -> None:
         index = 3 * (item(keys, min(at, len(keys) - 1)) & 0xFFFFFFFF)
         for axis in range(3):
             ordered[axis, at] = item(points, index + axis)
-    for leaf in range(count // LEAF_POINTS):
+    for leaf in range(count // WIDTH):
         for axis in range(3):
-            low = high = load(ordered, axis * count + leaf * LEAF_POINTS)
-            for at in range(WIDTH, LEAF_POINTS, WIDTH):
-                some = load(ordered, axis * count + leaf * LEAF_POINTS + at)
-                low, high = minimum(low, some), maximum(high, some)
-            boxes[leaf // WIDTH, axis, leaf % WIDTH], boxes[leaf // WIDTH, 3 + axis, leaf % WIDTH] = (
-                least(low),
-                greatest(high),
-            )
+            some, group, lane = load(ordered, axis * count + leaf * WIDTH), leaf // WIDTH, leaf % WIDTH
+            boxes[group, axis, lane], boxes[group, 3 + axis, lane] = least(some), greatest(some)
     for group in range(len(boxes) - 1):
         box = 15 * len(boxes) + 1 + group
         for side in range(6):
             some = load(boxes, (6 * group + side) * WIDTH)
             boxes[box // WIDTH, side, box % WIDTH] = least(some) if side < 3 else greatest(some)
-
-
-@inlined
-def _gap(low: Lanes, high: Lanes, first: Lanes, last: Lanes) -> Lanes:
-    """The square of the gap between two intervals."""
-    gap = maximum(maximum(low - last, first - high), 0)
-    return gap * gap
-
-
-@inlined
-def _worth(distance_m: Lanes) -> Lanes:
-    """The square of the distance within which a box is worth opening."""
-    within_m = maximum(distance_m - SLACK_M, 0)
-    return within_m * within_m
-
-
-@inlined
-def nearest(cloud: Cloud, x: Lanes, y: Lanes, z: Lanes, limit_m: Lanes, roughly: bool, trail: np.ndarray) -> Lanes:
-    """For 16 points that are near each other, the distance, or `limit_m` if no point is nearer.
-
-    `roughly` gives 0 if anything between the points may be nearer than that.
-    """
-    points, boxes = cloud
-    around = (
-        floats(least(x)),
-        floats(greatest(x)),
-        floats(least(y)),
-        floats(greatest(y)),
-        floats(least(z)),
-        floats(greatest(z)),
-    )
-    worth, count, leaves = _worth(limit_m), points.shape[1], 15 * len(boxes) + 1
-    furthest, top, opening = greatest(worth), -2 * WIDTH, len(boxes) - 1
-    while True:
-        if opening >= 0:
-            at, top = 6 * WIDTH * opening, top + 2 * WIDTH
-            gaps = _gap(load(boxes, at), load(boxes, at + 3 * WIDTH), around[0], around[1])
-            gaps += _gap(load(boxes, at + WIDTH), load(boxes, at + 4 * WIDTH), around[2], around[3])
-            gaps += _gap(load(boxes, at + 2 * WIDTH), load(boxes, at + 5 * WIDTH), around[4], around[5])
-            store(trail, top + WIDTH, opening)
-            opening = -1
-        else:
-            gaps = load(trail, top)
-        smallest = least(gaps)
-        if not smallest < furthest:
-            top -= 2 * WIDTH
-            if top < 0:
-                return limit_m
-            continue
-        lane, group = lowest_bit(bits(gaps == smallest)), np.int64(item(trail, top + WIDTH))
-        store(trail, top, where(indices() == lane, np.inf, gaps))
-        at, box = 6 * WIDTH * group + lane, WIDTH * group + lane
-        own = _gap(item(boxes, at), item(boxes, at + 3 * WIDTH), x, x)
-        own += _gap(item(boxes, at + WIDTH), item(boxes, at + 4 * WIDTH), y, y)
-        own += _gap(item(boxes, at + 2 * WIDTH), item(boxes, at + 5 * WIDTH), z, z)
-        if not (roughly or bits(own < worth)):
-            continue
-        if box >= leaves:
-            opening = box - leaves
-            continue
-        if roughly:
-            return floats(0)
-        squared = floats(np.inf)
-        for at in range(box * LEAF_POINTS, (box + 1) * LEAF_POINTS):
-            u, v, w = x - item(points, at), y - item(points, count + at), z - item(points, 2 * count + at)
-            squared = minimum(u * u + v * v + w * w, squared)
-        limit_m = minimum(root(squared), limit_m)
-        worth = _worth(limit_m)
-        furthest = greatest(worth)

@@ -2,32 +2,33 @@
 
 import numpy as np
 
-from physeval_model.geometry.fields import RANGE_M, UNIT_M, Fields
+from physeval_model.geometry.fields import UNIT_M, Fields
 from physeval_model.geometry.lane_memory import gather_pairs, item
-from physeval_model.geometry.lanes import Lanes, bits, floats, ints, minimum, where
+from physeval_model.geometry.lanes import Lanes, bits, floats, ints, maximum, minimum, root, where
 from physeval_model.geometry.outlines import dot
-from physeval_model.geometry.threads import inlined
+from physeval_model.geometry.threads import inner
 
 GRID_LENGTH = 16
-"""A grid where its body is: a matrix from the world to voxels, and its last voxel along each axis."""
+"""A grid where its body is: a matrix from the world to voxels, its last voxel along each axis, and a voxel's size."""
 
 
-@inlined
+@inner
 def place_grids(fields: Fields, bodies: np.ndarray, Ts_world_body: np.ndarray, grids: np.ndarray) -> None:
     for index in range(len(bodies)):
         body = bodies[index]
         for level in range(2):
             scale = fields.frames[body, level, 3]
+            grids[index, level, 15] = 1 / scale
             for axis in range(3):
                 shift = fields.frames[body, level, axis]
                 for row in range(3):
                     grids[index, level, 4 * axis + row] = Ts_world_body[body, row, axis] * scale
                     shift += Ts_world_body[body, row, axis] * Ts_world_body[body, row, 3]
                 grids[index, level, 4 * axis + 3] = -shift * scale
-                grids[index, level, 12 + axis] = fields.shapes[body, level, axis] - 1
+                grids[index, level, 12 + axis] = fields.shapes[body, level, axis] - 1.001
 
 
-@inlined
+@inner
 def _voxels(grids: np.ndarray, at: int, x: Lanes, y: Lanes, z: Lanes) -> tuple[Lanes, Lanes, Lanes, Lanes, bool]:
     """Also which points are in the grid, and whether anything between the points may be."""
     u, v = dot(x, y, z, grids, at, item(grids, at + 3)), dot(x, y, z, grids, at + 4, item(grids, at + 7))
@@ -37,27 +38,30 @@ def _voxels(grids: np.ndarray, at: int, x: Lanes, y: Lanes, z: Lanes) -> tuple[L
     return u, v, w, a & b & c & d & e & f, touched
 
 
-@inlined
+@inner
 def _bilinear(values: np.ndarray, at: Lanes, stride: Lanes, v: Lanes, w: Lanes) -> Lanes:
     (a, b), (c, d) = gather_pairs(values, at), gather_pairs(values, at + stride)
     near, far = floats(a) + floats(b - a) * w, floats(c) + floats(d - c) * w
     return near + (far - near) * v
 
 
-@inlined
-def to_bodies(
-    fields: Fields, bodies: np.ndarray, grids: np.ndarray, x: Lanes, y: Lanes, z: Lanes
-) -> tuple[Lanes, bool]:
-    """The least `distance` to any of them, and whether anything between the points may be in range of one."""
-    (values, _, shapes), least_m, reached = fields, floats(RANGE_M), False
+@inner
+def to_bodies(fields: Fields, bodies: np.ndarray, grids: np.ndarray, x: Lanes, y: Lanes, z: Lanes) -> Lanes:
+    """The least `distance` to any body that is in range of something between the points, or a kilometre.
+
+    Unlike `distance`, it goes on smoothly beyond the range, where it may fall short.
+    """
+    (values, _, shapes), least_m = fields, floats(1000)
     for index in range(len(bodies)):
-        u, v, w, inside, touched = _voxels(grids, (2 * index + 1) * GRID_LENGTH, x, y, z)
-        reached |= touched
-        if not bits(inside):
+        coarse = (2 * index + 1) * GRID_LENGTH
+        u, v, w, _, touched = _voxels(grids, coarse, x, y, z)
+        if not touched:
             continue
-        fine_u, fine_v, fine_w, fine, _ = _voxels(grids, 2 * index * GRID_LENGTH, x, y, z)
-        u, v = where(fine, fine_u, where(inside, u, 0)), where(fine, fine_v, where(inside, v, 0))
-        w, shape = where(fine, fine_w, where(inside, w, 0)), 8 * item(bodies, index)
+        a, b = minimum(maximum(u, 0), item(grids, coarse + 12)), minimum(maximum(v, 0), item(grids, coarse + 13))
+        c = minimum(maximum(w, 0), item(grids, coarse + 14))
+        outside = ((u - a) * (u - a) + (v - b) * (v - b) + (w - c) * (w - c)) * item(grids, coarse + 15) ** 2
+        u, v, w, fine, _ = _voxels(grids, coarse - GRID_LENGTH, x, y, z)
+        u, v, w, shape = where(fine, u, a), where(fine, v, b), where(fine, w, c), 8 * item(bodies, index)
         ny = where(fine, item(shapes, shape + 1), item(shapes, shape + 5))
         nz = where(fine, item(shapes, shape + 2), item(shapes, shape + 6))
         i, j, k = ints(u), ints(v), ints(w)
@@ -65,5 +69,5 @@ def to_bodies(
         u, v, w = u - floats(i), v - floats(j), w - floats(k)
         low = _bilinear(values, at, nz, v, w)
         found_m = (low + (_bilinear(values, at + ny * nz, nz, v, w) - low) * u) * UNIT_M
-        least_m = where(inside, minimum(found_m, least_m), least_m)
-    return least_m, reached
+        least_m = minimum(where(outside > 0, root(found_m * found_m + outside), found_m), least_m)
+    return least_m

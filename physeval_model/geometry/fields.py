@@ -83,16 +83,6 @@ def _bilinear(values: np.ndarray, at: int, stride: int, v: float, w: float) -> f
 
 
 @inlined
-def beyond_range(fields: Fields, body: int, T_world_body: np.ndarray, x: float, y: float, z: float) -> float:
-    """How far a point must at least move to come within `RANGE_M` of a body."""
-    local, furthest = _local(T_world_body, x, y, z), 0.0
-    for axis in range(3):
-        along = local[axis] - fields.frames[body, 1, axis]
-        furthest = max(furthest, -along, along - fields.shapes[body, 1, axis] / fields.frames[body, 1, 3])
-    return furthest
-
-
-@inlined
 def _local(T: np.ndarray, x: float, y: float, z: float) -> tuple[float, float, float]:
     x, y, z = x - T[0, 3], y - T[1, 3], z - T[2, 3]
     return (

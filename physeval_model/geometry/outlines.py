@@ -22,7 +22,7 @@ from physeval_model.geometry.lanes import (
     where,
 )
 from physeval_model.geometry.packs import CORNERS, PLANE
-from physeval_model.geometry.threads import inlined
+from physeval_model.geometry.threads import inner
 
 NEAR_M = 0.01
 HAIR = 1e-4
@@ -37,7 +37,7 @@ BOX, NEARNESS, WEIGHTS, BOUNDS, POINTS, OUTLINE_LENGTH = (WIDTH * row for row in
 are linear: per column, per row, and at the box's corner. Each edge bounds spans on the left or the right, likewise."""
 
 
-@inlined
+@inner
 def look_from(
     T_world_camera: np.ndarray, T_world_body: np.ndarray, intrinsics: Intrinsics, size: tuple, view: np.ndarray
 ) -> None:
@@ -58,18 +58,18 @@ def look_from(
             view[at + lane + 1] = (beyond * z - side) / np.sqrt(1 + beyond * beyond)
 
 
-@inlined
+@inner
 def dot(x: Lanes, y: Lanes, z: Lanes, numbers: np.ndarray, at: int, plus: Lanes) -> Lanes:
     plus = multiply_add(y, item(numbers, at + 1), multiply_add(z, item(numbers, at + 2), plus))
     return multiply_add(x, item(numbers, at), plus)
 
 
-@inlined
+@inner
 def triple(rows: np.ndarray, at: int) -> tuple[Lanes, Lanes, Lanes]:
     return load(rows, at), load(rows, at + WIDTH), load(rows, at + 2 * WIDTH)
 
 
-@inlined
+@inner
 def _extent(low: Lanes, high: Lanes, crosses: Lanes, centre: float, count: int) -> tuple[Lanes, Lanes]:
     """The first pixel, and the last from there. What crosses the near plane may reach any way out from the centre."""
     low, high = where(crosses & (low < 0), -1e9, low), where(crosses & (high > 0), 1e9, high)
@@ -77,7 +77,7 @@ def _extent(low: Lanes, high: Lanes, crosses: Lanes, centre: float, count: int) 
     return first, minimum(floor(high + (centre + 10 * HAIR)), count - 1) - first
 
 
-@inlined
+@inner
 def outline(
     triangles: np.ndarray, at: int, view: np.ndarray, intrinsics: Intrinsics, size: tuple, out: np.ndarray
 ) -> int:
@@ -116,14 +116,14 @@ def outline(
     return covering
 
 
-@inlined
+@inner
 def put(rows: np.ndarray, at: int, first: Lanes, second: Lanes, third: Lanes) -> None:
     store(rows, at, first)
     store(rows, at + WIDTH, second)
     store(rows, at + 2 * WIDTH, third)
 
 
-@inlined
+@inner
 def _edge(out: np.ndarray, opposite: int, cx: Lanes, cy: Lanes) -> None:
     """The weight of the corner opposite, −d·(p×q), and the bound that it puts on spans."""
     px, py, pz = triple(out, POINTS + 3 * WIDTH * ((opposite + 1) % 3))

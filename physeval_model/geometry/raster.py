@@ -32,7 +32,7 @@ from physeval_model.geometry.outlines import (
 )
 from physeval_model.geometry.packs import ROWS, Packs
 from physeval_model.geometry.shading import SHADES_LENGTH, Surface, linear, prepare, shade, turn_lamps
-from physeval_model.geometry.threads import inlined, kernel
+from physeval_model.geometry.threads import inner, kernel
 
 
 @kernel
@@ -96,7 +96,7 @@ def rasterise(
                     at, left, columns = at + WIDTH, left - WIDTH, columns + WIDTH
 
 
-@inlined
+@inner
 def _spans(covering: int, shape: np.ndarray, width: int, places: np.ndarray, starts: np.ndarray) -> int:
     """List every row of these triangles, and count them.
 

@@ -9,7 +9,7 @@ from physeval_model.geometry.lane_memory import gather_pairs, item, load, store
 from physeval_model.geometry.lanes import WIDTH, Lanes, floats, ints, maximum, minimum
 from physeval_model.geometry.outlines import WEIGHTS, dot, put, triple
 from physeval_model.geometry.packs import NORMALS, TEXELS
-from physeval_model.geometry.threads import inlined
+from physeval_model.geometry.threads import inner
 
 TOTAL, RED, GREEN, BLUE, TEXEL_X, TEXEL_Y, SHADES_LENGTH = (3 * WIDTH * row for row in range(7))
 """The rows of lanes in a pack's shades. Each is linear in the pixel, and is divided by the total of the weights."""
@@ -23,7 +23,7 @@ class Surface(NamedTuple):
     atlas: UInt32[np.ndarray, " texel"]
 
 
-@inlined
+@inner
 def turn_lamps(lamps: Float[np.ndarray, "lamp 6"], T_world_body: np.ndarray, out: np.ndarray) -> None:
     """Each row is a direction and its gains. The first is the ambient light, whose direction is not read."""
     for lamp in range(len(lamps)):
@@ -33,18 +33,18 @@ def turn_lamps(lamps: Float[np.ndarray, "lamp 6"], T_world_body: np.ndarray, out
                 out[lamp, axis] += lamps[lamp, row] * T_world_body[row, axis]
 
 
-@inlined
+@inner
 def _channels(words: Lanes) -> tuple[Lanes, Lanes, Lanes]:
     return floats(words & 255), floats(words >> 8 & 255), floats(words >> 16 & 255)
 
 
-@inlined
+@inner
 def _add(shades: np.ndarray, at: int, weight: tuple, value: Lanes) -> None:
     across, down, first = triple(shades, at)
     put(shades, at, across + weight[0] * value, down + weight[1] * value, first + weight[2] * value)
 
 
-@inlined
+@inner
 def prepare(
     triangles: np.ndarray,
     at: int,
@@ -75,17 +75,17 @@ def prepare(
             _add(shades, TEXEL_Y, weight, 256 * load(triangles, at + TEXELS + 2 * WIDTH * corner + WIDTH))
 
 
-@inlined
+@inner
 def linear(rows: np.ndarray, at: int, columns: Lanes, row: float) -> Lanes:
     return columns * item(rows, at) + (item(rows, at + WIDTH) * row + item(rows, at + 2 * WIDTH))
 
 
-@inlined
+@inner
 def _whole(value: Lanes, most: int) -> Lanes:
     return ints(minimum(maximum(value, 0), most))
 
 
-@inlined
+@inner
 def _blend(p: Lanes, q: Lanes, weight: Lanes) -> Lanes:
     """Two colours by weight / 256, with red and blue in one product."""
     outer, green = p & 0xFF00FF, p & 0xFF00
@@ -94,7 +94,7 @@ def _blend(p: Lanes, q: Lanes, weight: Lanes) -> Lanes:
     return outer >> 8 & 0xFF00FF | green >> 8 & 0xFF00
 
 
-@inlined
+@inner
 def shade(shades: np.ndarray, lane: int, columns: Lanes, row: float, texture: tuple, atlas: np.ndarray) -> Lanes:
     """RGBA words. `texture` is as in `Surface`, and then whether there is any light to apply."""
     origin, height, width, lit = texture

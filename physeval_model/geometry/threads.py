@@ -30,6 +30,9 @@ def _cached(options: dict[str, Any], function: Callable[..., Any]) -> Any:
 
 kernel, bare_kernel = partial(_cached, _OPTIONS), partial(_cached, _BARE)
 inlined = numba.njit(forceinline=True, **_BARE)
+# Python cannot call these, so they compile sooner.
+_INNER: dict[str, Any] = {**_BARE, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+inner = numba.njit(forceinline=True, **_INNER)
 
 
 def in_parallel(work: Callable[[Job], Result], jobs: Iterable[Job]) -> list[Result]:

@@ -7,7 +7,7 @@ import torch
 from jaxtyping import Float
 from torch import Tensor
 
-from physeval_model.geometry.cloud import SLACK_M
+from physeval_model.geometry.cloud_search import SLACK_M
 from physeval_model.geometry.fields import RANGE_M, UNIT_M, Fields
 from physeval_model.geometry.poses import invert
 

@@ -10,7 +10,7 @@ from physeval_model.controls.clip import draw_clip, draw_with_torch, heatmaps
 from physeval_model.controls.colours import heatmap
 from physeval_model.geometry import torch_distances
 from physeval_model.geometry.camera import Camera
-from physeval_model.geometry.cloud import SLACK_M
+from physeval_model.geometry.cloud_search import SLACK_M
 from physeval_model.geometry.drawing import STUDIO, Canvas, Layer
 from physeval_model.geometry.fields import RANGE_M
 from physeval_model.geometry.mesh import Mesh

@@ -134,3 +134,12 @@ def test_with_nothing_near_every_pixel_is_at_the_end_of_the_scale(robot):
     drawn = draw_robot(robot, "head", robot.cameras["head"].camera, robot.link_poses(robot.home))
     image = robot_to_scene(drawn, cloud_obstacles(np.empty((0, 3))))
     assert np.array_equal(image, np.where(drawn.nearness > 0, np.float32(RANGE_M), np.inf))
+
+
+def test_a_rough_surface_is_measured_at_every_pixel_against_a_cloud_with_strays():
+    rng, camera = np.random.default_rng(0), Camera(203, 77, 500.0, 500.0, 100.0, 38.0)
+    depth_m = (0.15 + rng.normal(0, 0.001, (77, 203)) + 0.03 * (np.arange(203) > 120)).astype(np.float32)
+    wall = rng.uniform((-0.03, -0.02, 0.1), (-0.029, 0.02, 0.2), (4000, 3))
+    cloud = np.concatenate([wall, rng.normal((0.05, 0, 0.2), 0.004, (1001, 3)), rng.normal(0, 500, (20, 3))])
+    image = robot_to_scene(Canvas(camera, np.eye(4), reciprocal(depth_m)), cloud_obstacles(cloud))
+    assert np.abs(image - cKDTree(cloud).query(camera.unproject(depth_m))[0]).max() < 0.001

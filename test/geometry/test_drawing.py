@@ -87,3 +87,19 @@ def test_a_texture_is_sampled_in_perspective_and_lit(light):
     colours = np.column_stack([map_coordinates(texture[..., i].astype(float), places, order=1) for i in range(3)])
     assert hit.sum() > 5000
     assert np.abs(canvas.rgb[hit] - np.minimum(colours * light.on(mesh.normals[0, 0]), 255)).max() < 6
+
+
+def test_a_sheet_of_small_triangles_has_no_cracks_and_nothing_is_drawn_outside_the_canvas():
+    rng, index = np.random.default_rng(0), np.arange(40 * 40).reshape(40, 40)
+    places = (np.stack(np.divmod(index.ravel(), 40)[::-1], axis=1) - 20 + rng.uniform(-0.2, 0.2, (1600, 2))) / 20
+    a, b, c, d = index[:-1, :-1], index[1:, :-1], index[1:, 1:], index[:-1, 1:]
+    faces = np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
+    layer = Layer([[Mesh.build(np.column_stack([places, np.ones(1600)]), faces, np.full(3, 255))]])
+    memory = np.zeros((122, 157), np.float32)
+    canvas = Canvas(replace(CAMERA, width=157), np.eye(4), memory[1:-1])
+    canvas.paint(layer, np.full((1, 4, 4), np.nan), UNLIT)
+    assert not memory.any()
+    canvas.paint(layer, ORIGIN, UNLIT)
+    assert np.allclose(canvas.nearness, 1)
+    assert (canvas.rgba == 255).all()
+    assert not memory[[0, -1]].any()
