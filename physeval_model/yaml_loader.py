@@ -1,5 +1,6 @@
 """PyYAML's safe loader, less the ways in which it misreads what people type, and with limits."""
 
+import math
 import re
 from typing import Any
 
@@ -22,6 +23,19 @@ _NO_CHARACTER = re.compile(r"[\x00\ud800-\udfff]")
 
 class Refusal(yaml.MarkedYAMLError):
     """Valid YAML that is not taken."""
+
+
+class Numeral(str):
+    """A number that Python would spell otherwise, such as 1.10 or 1e-4. A name keeps it, and a float field reads it."""
+
+
+def with_numbers(content: Any) -> Any:
+    """For a part of a file that has no schema to say which of the two a `Numeral` is."""
+    if isinstance(content, dict):
+        return {key: with_numbers(value) for key, value in content.items()}
+    if isinstance(content, list):
+        return list(map(with_numbers, content))
+    return float(content) if isinstance(content, Numeral) else content
 
 
 class Loader(yaml.SafeLoader):
@@ -51,9 +65,9 @@ class Loader(yaml.SafeLoader):
         self._depth -= 1
         return node
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
         """PyYAML lets the last of two equal keys win, which would drop a pasted camera or joint without a word."""
-        seen = set()
+        node, seen = super().compose_mapping_node(anchor), set()
         for key in (key for key, _ in node.value if isinstance(key, yaml.ScalarNode)):
             if key.value in seen:
                 raise Refusal(problem=f"'{key.value}' is given twice", problem_mark=key.start_mark)
@@ -61,7 +75,11 @@ class Loader(yaml.SafeLoader):
             # Keys are names, such as `on` and `1.10`.
             if key.tag in (_BOOL, _FLOAT):
                 key.tag = _TEXT
-        return super().construct_mapping(node, deep)
+        return node
+
+    def construct_float(self, node: yaml.ScalarNode) -> float | Numeral:
+        number = self.construct_yaml_float(node)
+        return Numeral(node.value) if math.isfinite(number) and str(number) != node.value else number
 
     def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
         try:
@@ -94,3 +112,6 @@ class Loader(yaml.SafeLoader):
         else:
             return
         raise Refusal(problem=problem, problem_mark=mark)
+
+
+Loader.add_constructor(_FLOAT, Loader.construct_float)

@@ -6,6 +6,8 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+import yaml
+from pydantic import BaseModel
 
 from physeval_model.errors import InputError
 from physeval_model.evaluation.judges.last_frames import last_frames_folder
@@ -32,7 +34,9 @@ def saved(tmp_path):
     return saved
 
 
-@pytest.mark.parametrize("name", ["010000", "20260501_1200", "2026-05-01", "2026-13-45", "12:30", "123e4567", "7"])
+@pytest.mark.parametrize(
+    "name", ["010000", "20260501_1200", "2026-05-01", "2026-13-45", "12:30", "123e4567", "7", "1e-4", "1234e56", "1.10"]
+)
 def test_a_checkpoint_keeps_its_spelling(saved, name):
     study = read_yaml(saved("a.yaml", f"tasks: [place]\npolicies:\n  {name}:\n    checkpoint: {name}"), StudyFile)
     assert {key: entry.checkpoint for key, entry in study.policies.items()} == {name: name}
@@ -65,6 +69,23 @@ def test_keys_are_names_and_arguments_are_numbers(saved):
 def test_a_fault_in_yaml_is_named(saved, text, cause):
     with pytest.raises(InputError, match=rf"task\.yaml.*{cause}"):
         read_task(saved("task.yaml", text, "cp1252"))
+
+
+def test_what_pyyaml_writes_is_read_back(saved):
+    class Written(BaseModel):
+        names: list[str]
+        numbers: list[float]
+        again: list[float]
+
+    numbers = [1e-05, -1.5e-300, 1e22, 0.1 + 0.2, 2.0, float("inf")]
+    content = {"names": ["1e5", "-.5", "1.5e3", "1234567890123e45", "089", "1.10", "on"], "numbers": numbers}
+    content["again"] = numbers
+    assert dict(read_yaml(saved("a.yaml", yaml.safe_dump(content)), Written)) == content
+
+
+def test_a_merge_may_override_a_merge(saved):
+    text = "a: &a {on: 1, b: 1}\ndeep: {er: &b {<<: *a, b: 2}}\nlast: {<<: *b}"
+    assert read_yaml(saved("a.yaml", text), dict)["last"] == {"on": 1, "b": 2}
 
 
 def test_a_task_is_one_however_its_letters_were_typed(saved):

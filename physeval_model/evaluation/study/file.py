@@ -3,11 +3,13 @@
 from collections import Counter
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, StringConstraints, model_validator
 
 from physeval_model.evaluation.study.commands import RosEntry, ServerEntry
 from physeval_model.policies.openpi_settings import OpenpiSettings
-from physeval_model.robot.profile import DEFAULT_PROFILE, Positive, Section
+from physeval_model.robot.profile import DEFAULT_PROFILE
+from physeval_model.robot.section import Positive, Section
+from physeval_model.yaml_loader import with_numbers
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)]
 Seconds = Annotated[Positive, Field(le=86_400)]
@@ -57,7 +59,7 @@ class PolicyEntry(_Entry):
     call: Name | None = None
     """`module:name`, `file.py:name` or a bundled policy. By default the entry's name."""
     checkpoint: Name | None = None
-    arguments: dict[str, Any] = Field(default_factory=dict)
+    arguments: Annotated[dict[str, Any], AfterValidator(with_numbers)] = Field(default_factory=dict)
     ros: RosEntry | None = None
     openpi: OpenpiSettings | None = None
     server: ServerEntry | None = None
