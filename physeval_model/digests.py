@@ -21,8 +21,5 @@ def folder_digest(folder: Path) -> str:
 
 @lru_cache(maxsize=8192)
 def _checksum(path: Path, *_: int) -> str:
-    checksum = hashlib.sha256()
     with path.open("rb") as file:
-        while block := file.read(2**20):
-            checksum.update(block)
-    return checksum.hexdigest()
+        return hashlib.file_digest(file, "sha256").hexdigest()

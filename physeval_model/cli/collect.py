@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from physeval_model.cli.extras import require
+from physeval_model.cli.lists import names_in
 
 
 def collect(
@@ -34,7 +35,7 @@ def collect(
     tasks = tasks or list(earlier.tasks if earlier else tasks_for(Robot(path)))
     collection = Collection(
         profile=DEFAULT_PROFILE if path == profile_path(DEFAULT_PROFILE) else str(path),
-        tasks=tuple(dict.fromkeys(name.strip() for names in tasks for name in names.split(","))),
+        tasks=names_in(tasks),
         seed=seed,
         attempts=attempts,
     )

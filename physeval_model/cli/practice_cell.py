@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from physeval_model.cli.extras import require
+from physeval_model.cli.lists import names_in
 
 
 def practice_cell(
@@ -30,7 +31,7 @@ def practice_cell(
     from physeval_model.twin.cell.things import TASKS
 
     description = portable_urdf(urdf)
-    names = tuple(dict.fromkeys(name.strip() for names in tasks or TASKS for name in names.split(",")))
+    names = names_in(tasks or TASKS)
     cell = Cell(urdf=digest(description), tasks=names, seed=seed, width=width, camera_hz=camera_hz)
     cell.open(out, description)
     jobs = [(out, index) for index in missing_episodes(out, episodes)]

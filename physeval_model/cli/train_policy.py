@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from physeval_model.cli.extras import require
+from physeval_model.cli.lists import names_in
 
 FIRST_TRIAL = 500
 """The twin's starts below this one served to choose the defaults."""
@@ -29,7 +30,7 @@ def train_policy(
     from physeval_model.evaluation.cloning.run import PACES, Recipe, successes, train_checkpoints
     from physeval_model.processes import in_processes
 
-    names = tuple(dict.fromkeys(name.strip() for names in tasks or PACES for name in names.split(",")))
+    names = names_in(tasks or PACES)
     paths = train_checkpoints(Recipe(profile, names, episodes, steps, seed), out, workers)
     print(f"Wrote {', '.join(path.name for path in paths)} in {out}.")
     if not trials:

@@ -1,1 +1,1 @@
-"""Judges, validation against the twin, and benchmarks."""
+"""Studies with their judges, statistics and reports; validation of a model; and benchmarks."""

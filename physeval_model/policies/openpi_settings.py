@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, FiniteFloat, field_validator
 
 from physeval_model.errors import InputError
-from physeval_model.robot.profile import Positive, Section
 from physeval_model.robot.robot import Robot
+from physeval_model.robot.section import Positive, Section
 from physeval_model.world import MAX_IMAGE_SIDE
 
 Side = Annotated[int, Field(ge=1, le=MAX_IMAGE_SIDE)]

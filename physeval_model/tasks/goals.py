@@ -4,7 +4,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from pydantic import Field, model_validator
 
-from physeval_model.robot.profile import Positive, Section
+from physeval_model.robot.section import Positive, Section
 from physeval_model.tasks.colours import Colour
 
 

@@ -11,9 +11,9 @@ from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
 from physeval_model.geometry.poses import displace, invert, pose, transform
+from physeval_model.robot.camera_info import read_lens
 from physeval_model.robot.corrections import VARIANT
 from physeval_model.robot.gripper import Gripper
-from physeval_model.robot.profile import read_camera
 from physeval_model.robot.robot import Robot
 from physeval_model.whole_files import whole_file
 
@@ -68,7 +68,7 @@ def _move_camera(
         if np.linalg.norm(visual.origin[:3, 3] - mount.T_link_optical[:3, 3]) < HOUSING_REACH_M:
             element.attrib = _origin(T @ invert(mount.T_link_optical) @ visual.origin)
 
-    camera = read_camera(robot.profile_path.parent / entry["camera_info"])
+    camera = read_lens(robot.profile_path.parent / entry["camera_info"]).pinhole
     zoom, right, down = rng.uniform((0.95, -8, -8), (1.05, 8, 8))
     k = np.round([camera.fx * zoom, 0, camera.cx + right, 0, camera.fy * zoom, camera.cy + down, 0, 0, 1], 2).tolist()
     (folder / f"{name}.yaml").write_text(yaml.safe_dump({"width": camera.width, "height": camera.height, "k": k}))

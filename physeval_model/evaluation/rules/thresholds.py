@@ -34,7 +34,7 @@ class Thresholds:
     teeter_m: float = 0.003
     """A part that is being tipped goes over once its middle is this near to being above its edge."""
     knock_ratio: float = 3.0
-    """The same, when a falling part strikes it."""
+    """As `tip_ratio`, when a falling part strikes it."""
     slope_cosine: float = 0.75
     """A part slides off a surface whose normal is further from the vertical."""
     overhang_m: float = 0.0003

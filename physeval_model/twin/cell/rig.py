@@ -11,17 +11,11 @@ from numpy.random import Generator
 from physeval_model.errors import InputError
 from physeval_model.geometry.camera import Camera
 from physeval_model.geometry.poses import displace, pose
+from physeval_model.robot.camera_info import write_camera
 from physeval_model.robot.description import profile_description
 from physeval_model.robot.moves import level
 from physeval_model.robot.packages import find_file
-from physeval_model.robot.profile import (
-    DEFAULT_PROFILE,
-    Profile,
-    profile_path,
-    read_profile,
-    write_camera,
-    write_profile,
-)
+from physeval_model.robot.profile import DEFAULT_PROFILE, Profile, profile_path, read_profile, write_profile
 from physeval_model.robot.robot import MountedCamera, Robot
 from physeval_model.twin.layout import UP
 
