@@ -13,6 +13,7 @@ from physeval_model.evaluation.judge import judge
 from physeval_model.recordings.start import STARTS, read_start
 from physeval_model.robot.robot import Robot
 from physeval_model.tasks import Task, read_task
+from physeval_model.user_folder import expanded
 from physeval_model.world import Observation, Start, World
 from physeval_msgs.msg import EpisodeEvent
 from physeval_ros import messages
@@ -68,7 +69,7 @@ class Episodes:
             return
         task = {"task": setup.task.name if setup.task else "", "instruction": setup.start.instruction}
         notes = self._notes | task | {"start": setup.start.name, "seed": str(setup.seed)}
-        self.bag = Bag(Path(self._options.record).expanduser(), notes, self._node.get_logger().error)
+        self.bag = Bag(expanded(self._options.record), notes, self._node.get_logger().error)
         topic, description = self._node.resolve_topic_name(ROBOT_DESCRIPTION), String(data=self._robot.description)
         self.bag.write(topic, description, self._virtual.clock.now_ns(), latched=True)
         self._node.get_logger().info(f"Recording {self.bag.path}")

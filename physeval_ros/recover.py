@@ -16,8 +16,7 @@ def recover(
     """Make whole copies of the bags that a killed node or a full disk left open. Nothing is changed or deleted."""
     from physeval_ros import bag_recovery
 
-    out = out and out.expanduser()
-    bags = list(dict.fromkeys(bag for path in paths for bag in bag_recovery.unfinished(path.expanduser())))
+    bags = list(dict.fromkeys(bag for path in paths for bag in bag_recovery.unfinished(path)))
     if not bags:
         print("Every bag is whole.")
     failed = False

@@ -12,6 +12,7 @@ from physeval_model.errors import InputError
 from physeval_model.importing.folder import PROFILE
 from physeval_model.recordings.episode import SUFFIX, read_info
 from physeval_model.recordings.start import STARTS, read_start_info
+from physeval_model.user_folder import expanded
 from physeval_model.whole_files import write_whole
 from physeval_model.yaml_files import read_yaml
 
@@ -28,7 +29,7 @@ class Inputs:
 def find_inputs(sources: Sequence[str]) -> Inputs:
     inputs, bundled = Inputs(), {path.name: path for path in STARTS.glob("*")}
     for source in dict.fromkeys(sources):
-        path = bundled.get(source, Path(source).expanduser())
+        path = bundled.get(source, expanded(source))
         if not path.exists():
             raise InputError(f"'{source}' is neither a folder nor a bundled start ({', '.join(sorted(bundled))}).")
         if (path / "joints.yaml").exists():

@@ -1,13 +1,12 @@
 """A monocular depth model, through transformers."""
 
-from pathlib import Path
-
 import cv2
 import numpy as np
 import torch
 from jaxtyping import Float, UInt8
 
 from physeval_model.errors import InputError
+from physeval_model.user_folder import expanded
 
 METRIC_TYPES = "depth_pro", "glpn", "zoedepth"
 """These give depth. The others give inverse depth, unless their configuration says that they are metric."""
@@ -20,7 +19,7 @@ class DepthModel:
         from transformers.utils import logging
 
         logging.disable_progress_bar()
-        folder = Path(name).expanduser()
+        folder = expanded(name)
         self.name = str(folder.resolve()) if folder.is_dir() else name
         try:
             model, report = AutoModelForDepthEstimation.from_pretrained(

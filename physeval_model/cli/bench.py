@@ -29,16 +29,14 @@ def bench(
 ) -> None:
     """Time the imagined step, the control images and the network, each beside a baseline."""
     require("bench", *BASELINE_PACKAGES)
-    from physeval_model.robot.description import MOST_URDF_BYTES
     from physeval_model.robot.robot import Robot
-    from physeval_model.yaml_files import read_text
 
     chosen: dict[str, Any] = {"size": None if size is None else _sides(size), "chunk": chunk, "objects": objects}
     chosen = {name: value for name, value in chosen.items() if value is not None}
     if matrix and chosen:
         raise InputError(f"--matrix chooses its own inputs. Leave out either it or --{', --'.join(chosen)}.")
     robots = [Robot(profile)] if matrix or urdf is None else []
-    robots += [] if urdf is None else [Robot(profile, read_text(urdf, MOST_URDF_BYTES))]
+    robots += [] if urdf is None else [Robot(profile, str(urdf))]
 
     from physeval_model.evaluation.bench import run_bench
     from physeval_model.evaluation.bench_inputs import MATRIX, Case

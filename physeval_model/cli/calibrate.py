@@ -23,7 +23,7 @@ def calibrate(
     """Find camera poses, joint offsets and the spacing of arms from pictures of the robot, with no marker."""
     from physeval_model.calibration import run
 
-    report = run.calibrate(profile, sources, out.expanduser(), keep or (), force)
+    report = run.calibrate(profile, sources, out, keep or (), force)
     if text := report.model_dump_json(indent=1) if as_json else str(report):
         print(text)
     if report.refused:

@@ -21,9 +21,8 @@ def capture(
     timeout_s: Annotated[float, typer.Option(min=0.1, max=3600, help="How long to wait for live topics.")] = 15,
 ) -> None:
     """Save a start from the live topics of a robot at rest, or one from each recording. It commands nothing."""
-    out, outcomes = out.expanduser(), outcomes and outcomes.expanduser()
     if sources:
-        _from_recordings([source.expanduser() for source in sources], out, profile, outcomes, held_out)
+        _from_recordings(sources, out, profile, outcomes, held_out)
     elif profile is None or outcomes or held_out is not None:
         raise InputError("Give --profile alone for live topics, or --from for recordings.")
     else:

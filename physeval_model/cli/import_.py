@@ -46,8 +46,8 @@ def import_(
         bgr=bgr,
         check=check,
     )
-    job = Import(overrides, outcomes and outcomes.expanduser(), task, held_out, seed, workers)
-    report = job.run(Robot(profile, draft=True), [source.expanduser() for source in sources], out.expanduser())
+    job = Import(overrides, outcomes, task, held_out, seed, workers)
+    report = job.run(Robot(profile, draft=True), sources, out)
     print(report.model_dump_json() if as_json else report)
     if report.refused:
         raise typer.Exit(1)

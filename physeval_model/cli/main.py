@@ -1,10 +1,14 @@
 """The `physeval` command. Commands import what they need when they run, so that `--help` is quick."""
 
 import atexit
+import functools
 import gc
 import io
 import sys
+from collections.abc import Callable
 from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
 
 import typer
 
@@ -31,6 +35,14 @@ from physeval_model.cli.train_policy import train_policy
 from physeval_model.cli.train_vae import train_vae
 from physeval_model.cli.validate import validate
 from physeval_model.errors import InputError
+from physeval_model.user_folder import expanded
+
+COMMANDS: tuple[Callable[..., None], ...] = (
+    *(imagine, info, init, import_, capture, calibrate, doctor),
+    *(bench, bench_wan, bench_workflows, collect, practice_cell, depth),
+    *(train, train_vae, train_policy, train_judge),
+    *(validate, score_chunks, evaluate, compare, ablate),
+)
 
 
 def build_app() -> typer.Typer:
@@ -42,31 +54,26 @@ def build_app() -> typer.Typer:
         rich_markup_mode=None,
     )
     app.callback()(lambda: None)
-    app.command()(imagine)
-    app.command()(info)
-    app.command()(init)
-    app.command("import")(import_)
-    app.command()(capture)
-    app.command()(calibrate)
-    app.command()(doctor)
-    app.command()(bench)
-    app.command()(bench_wan)
-    app.command()(bench_workflows)
-    app.command()(collect)
-    app.command()(practice_cell)
-    app.command()(depth)
-    app.command()(train)
-    app.command()(train_vae)
-    app.command()(train_policy)
-    app.command()(train_judge)
-    app.command()(validate)
-    app.command()(score_chunks)
-    app.command()(evaluate)
-    app.command()(compare)
-    app.command()(ablate)
+    for command in COMMANDS:
+        app.command(command.__name__.rstrip("_").replace("_", "-"))(_expanding_paths(command))
     for entry in entry_points(group="physeval.commands"):
-        app.command(entry.name)(entry.load())
+        app.command(entry.name)(_expanding_paths(entry.load()))
     return app
+
+
+def _expanding_paths(command: Callable[..., None]) -> Callable[..., None]:
+    """A shell leaves the `~` of `--out=~/runs` as it is."""
+
+    def expand(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(expand, value))
+        return expanded(value) if isinstance(value, Path) else value
+
+    @functools.wraps(command)
+    def run(**options: Any) -> None:
+        command(**{name: expand(value) for name, value in options.items()})
+
+    return run
 
 
 def main() -> None:

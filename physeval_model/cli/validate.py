@@ -71,7 +71,7 @@ def validate(
     from physeval_model.robot.robot import Robot
     from physeval_model.twin.scenes import tasks_for
 
-    description = robot_description.read_text("utf-8-sig") if robot_description else None
+    description = str(robot_description.absolute()) if robot_description else None
     tasks = task or tasks_for(Robot(profile, description))
     large = read_card(model_path(model)).config.network.large
     if closed_loop:

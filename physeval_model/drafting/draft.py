@@ -19,6 +19,7 @@ from physeval_model.robot.camera_info import write_camera
 from physeval_model.robot.description import GIVEN, Description, is_xacro, read_description
 from physeval_model.robot.profile import names_a_package, read_profile
 from physeval_model.robot.robot import Robot
+from physeval_model.user_folder import expanded
 from physeval_model.whole_files import whole_file, write_whole
 
 
@@ -115,4 +116,4 @@ def _note_the_rest(robot: Robot, heard: Mapping[str, Heard], out: Path, notes: N
 
 
 def _from(profile: Path, path: Path) -> str:
-    return os.path.relpath(path.expanduser().resolve(), profile.resolve().parent)
+    return os.path.relpath(expanded(path).resolve(), profile.resolve().parent)

@@ -12,6 +12,8 @@ from pydantic import BaseModel, FiniteFloat, TypeAdapter, ValidationError
 from physeval_model.bundled import SHARE
 from physeval_model.errors import InputError
 from physeval_model.recordings.pictures import read_picture
+from physeval_model.user_folder import expanded
+from physeval_model.whole_files import write_whole
 from physeval_model.world import Start, View
 from physeval_model.yaml_files import MOST_YAML_BYTES, read_text, read_yaml
 
@@ -42,7 +44,7 @@ def source_episode(folder: Path) -> Path | None:
 def read_start(name: str | Path) -> Start:
     """A bundled start by name, or a folder. The world that takes it checks it against the robot."""
     bundled = {path.name: path for path in STARTS.glob("*")}
-    folder = bundled.get(str(name), Path(name).expanduser())
+    folder = bundled.get(str(name), expanded(name))
     if not folder.is_dir():
         raise InputError(f"Start '{name}' is neither a folder nor a bundled start ({', '.join(sorted(bundled))}).")
     read_start_info(folder)
@@ -64,7 +66,8 @@ def write_start(start: Start, folder: Path, info: StartInfo | None = None) -> No
     if start.layout is not None:
         (folder / LAYOUT_FILE).write_text(json.dumps(start.layout, indent=1) + "\n")
     # Last, so that a folder with this file is whole.
-    (folder / "joints.yaml").write_text(yaml.safe_dump({n: float(q) for n, q in start.joints.items()}, sort_keys=False))
+    joints = {name: float(position) for name, position in start.joints.items()}
+    write_whole(folder / "joints.yaml", yaml.safe_dump(joints, sort_keys=False).encode())
 
 
 def millimetres(depth_m: np.ndarray) -> np.ndarray:

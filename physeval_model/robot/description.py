@@ -12,6 +12,7 @@ from physeval_model.robot.packages import find_file
 from physeval_model.robot.profile import Profile, names_a_package
 from physeval_model.robot.urdf import parse_urdf
 from physeval_model.robot.xacro_process import expand
+from physeval_model.user_folder import expanded
 from physeval_model.yaml_files import read_text
 
 MOST_URDF_BYTES = 4 * 2**20
@@ -32,10 +33,10 @@ class Description:
 def profile_description(profile: Profile, path: Path, given: str | None = None) -> Description:
     """`given` is text or a file's name, and wins over the profile's file."""
     folders, file = [path.parent, Path.cwd()], profile.urdf
+    beside = [(path.parent / file).resolve().parent] if file and not names_a_package(file) else []
     if given and "<" not in given:
-        return read_description(Path(given.strip()), Path.cwd(), profile.xacro_arguments, folders)
+        return read_description(Path(given.strip()), Path.cwd(), profile.xacro_arguments, [*folders, *beside])
     if given:
-        beside = [(path.parent / file).resolve().parent] if file and not names_a_package(file) else []
         return _plain(given, GIVEN, profile.xacro_arguments, [*beside, *folders])
     if file is None:
         raise InputError(f"{path} has no `urdf`, and no {GIVEN} was given.")
@@ -48,7 +49,7 @@ def read_description(
     """`file` is relative to `folder`, or begins with `package://`."""
     if names_a_package(file):
         file = find_file("package://" + "/".join(file.parts[1:]), folders, "The URDF")
-    file = folder / file.expanduser()
+    file = folder / expanded(file)
     text = read_text(file, MOST_URDF_BYTES).replace("\r\n", "\n")
     return _plain(text, str(file), xacro_arguments, [file.resolve().parent, *folders])
 

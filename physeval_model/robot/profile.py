@@ -10,13 +10,11 @@ from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, model_
 
 from physeval_model.bundled import SHARE
 from physeval_model.errors import InputError
-from physeval_model.geometry.camera import Camera
-from physeval_model.robot.camera_info import read_lens
 from physeval_model.robot.camera_info import write_camera as write_camera
 from physeval_model.robot.section import Positive, Section
 from physeval_model.robot.wire_profile import WireProfile
+from physeval_model.user_folder import expanded
 from physeval_model.whole_files import write_whole
-from physeval_model.world import MAX_IMAGE_SIDE as MAX_IMAGE_SIDE
 from physeval_model.yaml_files import read_yaml
 
 PROFILES = SHARE / "config" / "profiles"
@@ -39,6 +37,7 @@ def _is_rigid(rows: tuple[Row, ...]) -> tuple[Row, ...]:
     return rows
 
 
+File = Annotated[Path, AfterValidator(expanded)]
 Pose = Annotated[tuple[Row, Row, Row, Row], AfterValidator(_is_rigid)]
 CameraName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]*$")]
 
@@ -49,7 +48,7 @@ class CameraProfile(Section):
     link: str | None = None
     """The link that carries the camera; by default the URDF's root."""
     T_link_optical: Pose | None = None
-    camera_info: Path | None = None
+    camera_info: File | None = None
 
     @property
     def missing(self) -> list[str]:
@@ -80,7 +79,7 @@ class Profile(Section):
     format: Literal[1] = 1
     extends: str | None = Field(default=None, exclude=True)
     """Another profile, which gives each top-level key that this one leaves out."""
-    urdf: Path | None = None
+    urdf: File | None = None
     """A URDF or a xacro file."""
     xacro_arguments: dict[str, bool | int | float | str] = Field(default={})
     cameras: dict[CameraName, Annotated[CameraProfile, BeforeValidator(lambda keys: keys or {})]] = Field(
@@ -109,7 +108,7 @@ class Profile(Section):
 def profile_path(name: str | Path, folder: Path = Path()) -> Path:
     """A bundled profile's file, or the file that was named."""
     bundled = {path.stem: path for path in PROFILES.glob("*.yaml")}
-    path = bundled.get(str(name), folder / Path(name).expanduser())
+    path = bundled.get(str(name), folder / expanded(name))
     if not path.is_file():
         raise InputError(f"Profile '{name}' is neither a file nor a bundled profile ({', '.join(sorted(bundled))}).")
     return path.resolve()
@@ -156,8 +155,3 @@ def _seen_from(folder: Path, profile: Profile, own_folder: Path) -> Profile:
 def names_a_package(path: Path) -> bool:
     """Whether it was written as `package://…`."""
     return path.parts[:1] == ("package:",)
-
-
-def read_camera(path: Path) -> Camera:
-    """The pinhole that this camera's views are rectified to."""
-    return read_lens(path).pinhole

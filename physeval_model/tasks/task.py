@@ -6,8 +6,9 @@ from typing import Literal
 
 from physeval_model.bundled import SHARE
 from physeval_model.errors import InputError
-from physeval_model.robot.profile import Section
+from physeval_model.robot.section import Section
 from physeval_model.tasks.goals import Goal
+from physeval_model.user_folder import expanded
 from physeval_model.yaml_files import read_yaml
 
 TASKS = SHARE / "config" / "tasks"
@@ -41,7 +42,7 @@ def read_task(name: str | Path | Task) -> Task:
     """A bundled task by name, or a task's file. A task that was read already is returned as it is."""
     if isinstance(name, Task):
         return name
-    path = TASKS / f"{name}.yaml" if name in TASK_NAMES else Path(name).expanduser()
+    path = TASKS / f"{name}.yaml" if name in TASK_NAMES else expanded(name)
     if not path.is_file():
         raise InputError(f"Task '{name}' is neither a file nor a bundled task ({', '.join(TASK_NAMES)}).")
     content = read_yaml(path, _TaskFile)

@@ -17,6 +17,7 @@ from physeval_model.imagination.checkpoint import (
 )
 from physeval_model.imagination.config import PRESETS, ModelConfig
 from physeval_model.imagination.pretrained import pretrained
+from physeval_model.user_folder import expanded
 
 
 def beginning(
@@ -62,6 +63,6 @@ def _goes_on(begun: ModelConfig, asked: ModelConfig, base: str | None) -> bool:
     if begun.wan and asked.wan:
         one, other = ((c.sampling_steps, c.network.predicts, c.network.precision) for c in (begun, asked))
         # A folder that is gone can no longer be told from a hub name.
-        bases = {named(base), str(Path(base).expanduser().resolve())} if base else {begun.wan.base}
+        bases = {named(base), str(expanded(base).resolve())} if base else {begun.wan.base}
         return one == other and begun.wan.base in bases
     return not base and begun.network not in [preset.injected(begun.injection).network for preset in PRESETS.values()]

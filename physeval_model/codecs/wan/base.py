@@ -10,6 +10,7 @@ from torch import Tensor
 
 from physeval_model.errors import InputError
 from physeval_model.tensor_files import read_tensors
+from physeval_model.user_folder import expanded
 
 WEIGHTS = "diffusion_pytorch_model.safetensors"
 HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*")
@@ -19,13 +20,13 @@ KINDS = "json", "safetensors", "model"
 
 def named(base: str) -> str:
     """A name that still finds it from another working directory."""
-    folder = Path(base).expanduser()
+    folder = expanded(base)
     return str(folder.resolve()) if folder.is_dir() else base
 
 
 def base_part(base: str, part: str) -> Path:
     """The folder of `vae`, `transformer`, `tokenizer` or `text_encoder`. Only that part is downloaded."""
-    if not (folder := Path(base).expanduser()).is_dir():
+    if not (folder := expanded(base)).is_dir():
         if not HUB_NAME.fullmatch(base):
             raise InputError(f"The base '{base}' is neither a folder nor a hub name such as OWNER/MODEL.")
         try:

@@ -4,7 +4,6 @@ import hashlib
 from collections.abc import Sequence
 from functools import cache
 from importlib.util import find_spec
-from pathlib import Path
 from typing import TypeAlias
 
 import cv2
@@ -14,6 +13,7 @@ from jaxtyping import Float, UInt8
 from torch.nn.functional import normalize
 
 from physeval_model.errors import InputError
+from physeval_model.user_folder import expanded
 
 Picture: TypeAlias = UInt8[np.ndarray, "height width 3"]
 
@@ -38,7 +38,7 @@ class Backbone:
         from transformers.utils import logging
 
         logging.disable_progress_bar()
-        folder = Path(name).expanduser()
+        folder = expanded(name)
         self.name = str(folder.resolve()) if folder.is_dir() else name
         try:
             config = AutoConfig.from_pretrained(self.name, trust_remote_code=False)

@@ -12,7 +12,8 @@ from pydantic import ConfigDict, Field, FiniteFloat, StringConstraints, field_va
 
 from physeval_model.evaluation.study.identity import module_files, source_files
 from physeval_model.policies.openpi_settings import Names
-from physeval_model.robot.profile import Section
+from physeval_model.robot.section import Section
+from physeval_model.user_folder import expanded
 
 Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=10_000)]
 Line = Annotated[str, StringConstraints(max_length=500)]
@@ -65,7 +66,7 @@ class CommandEntry(Section):
             elif path.suffix in SOURCE_SUFFIXES and ">" not in before and os.path.isfile(path):
                 yield path
                 yield from source_files(path.parent, path.stem, path.parent) if path.suffix == ".py" else ()
-        yield from (folder / Path(name).expanduser() for name in self.sources)
+        yield from (folder / expanded(name) for name in self.sources)
 
 
 class ServerEntry(CommandEntry):

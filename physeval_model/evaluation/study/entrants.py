@@ -11,6 +11,7 @@ from physeval_model.errors import InputError
 from physeval_model.evaluation.study.commands import RosEntry, ServerEntry
 from physeval_model.evaluation.study.file import PolicyEntry
 from physeval_model.evaluation.study.identity import module_files, path_digest, source_files
+from physeval_model.user_folder import expanded
 
 _PLANNER, _LEARNED = f"{policies.__name__}.perceive_and_plan:at_level", f"{policies.__name__}.learned:load_policy"
 BUNDLED = {
@@ -103,7 +104,7 @@ def find_entrant(name: str, entry: PolicyEntry, folder: Path) -> Entrant:
 
 
 def find_checkpoint(name: str, entry: PolicyEntry, folder: Path) -> Path | None:
-    checkpoint = folder / Path(entry.checkpoint).expanduser() if entry.checkpoint else None
+    checkpoint = folder / expanded(entry.checkpoint) if entry.checkpoint else None
     if checkpoint is not None and not checkpoint.exists():
         raise InputError(f"Policy '{name}': its checkpoint, {checkpoint}, does not exist.")
     return checkpoint
@@ -116,7 +117,7 @@ def content_of(files: tuple[Path, ...]) -> str:
 def _locate(name: str, where: str, folder: Path) -> tuple[Path, str]:
     """The folder to import from, and the module's name."""
     if where.endswith(".py"):
-        path = (folder / Path(where).expanduser()).resolve()
+        path = (folder / expanded(where)).resolve()
         if not path.is_file():
             raise InputError(f"Policy '{name}': there is no file {path}.")
         if "." in path.stem:

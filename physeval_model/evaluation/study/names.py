@@ -13,6 +13,7 @@ from physeval_model.imagination.checkpoint import MODELS
 from physeval_model.robot.profile import PROFILES
 from physeval_model.robot.robot import Robot
 from physeval_model.tasks import TASK_NAMES, Task, read_task
+from physeval_model.user_folder import expanded
 
 TIME_LIMIT_S = 30.0
 
@@ -25,7 +26,7 @@ class Names:
         self.model = file.model if file.model in os.listdir(MODELS) else self.path(file.model)
 
     def path(self, name: str) -> Path:
-        return self.folder / Path(name).expanduser()
+        return self.folder / expanded(name)
 
     def setting_for(self, robot: Robot, model: Path) -> Setting:
         limits_s = self.file.timeout_s, self.file.load_timeout_s

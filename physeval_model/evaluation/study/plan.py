@@ -20,6 +20,7 @@ from physeval_model.recordings.start import LAYOUT_FILE, STARTS, read_start
 from physeval_model.robot.digest import robot_digest
 from physeval_model.robot.robot import Robot
 from physeval_model.tasks import TASK_NAMES, Task, read_task
+from physeval_model.user_folder import expanded
 from physeval_model.yaml_files import read_yaml
 
 STUDIES = SHARE / "config" / "studies"
@@ -28,7 +29,7 @@ STUDIES = SHARE / "config" / "studies"
 def read_study(name: str | Path) -> tuple[StudyFile, Path]:
     """A bundled study by name, or a file; and the folder that its paths are relative to."""
     bundled = {path.stem: path for path in STUDIES.glob("*.yaml")}
-    path = bundled.get(str(name), Path(name).expanduser())
+    path = bundled.get(str(name), expanded(name))
     if not path.is_file():
         raise InputError(f"Study '{name}' is neither a file nor a bundled study ({', '.join(sorted(bundled))}).")
     file = read_yaml(path, StudyFile)

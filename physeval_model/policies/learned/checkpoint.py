@@ -10,6 +10,7 @@ from physeval_model.bundled import SHARE
 from physeval_model.errors import InputError
 from physeval_model.policies.learned.network import Network
 from physeval_model.tensor_files import read_tensors, write_tensors
+from physeval_model.user_folder import expanded
 
 POLICIES = SHARE / "config" / "policies"
 CHECKPOINTS = "early", "middle", "late"
@@ -34,7 +35,7 @@ class Checkpoint(NamedTuple):
 
 def checkpoint_path(name: str | Path) -> Path:
     """The file of a bundled checkpoint, or the file itself."""
-    path = POLICIES / f"{name}.safetensors" if name in CHECKPOINTS else Path(name).expanduser()
+    path = POLICIES / f"{name}.safetensors" if name in CHECKPOINTS else expanded(name)
     if not path.is_file():
         raise InputError(f"Checkpoint '{name}' is neither a file nor a bundled one ({', '.join(CHECKPOINTS)}).")
     return path
