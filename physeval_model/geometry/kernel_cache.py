@@ -13,7 +13,6 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.core import config
 from numba.core.caching import IndexDataCacheFile, NullCache
 from numba.core.compiler import CompileResult
 from numba.core.dispatcher import Dispatcher
@@ -21,6 +20,7 @@ from numba.core.runtime import rtsys
 
 from physeval_model.geometry.kernel_digest import digest
 
+config: Any = numba.config
 log = logging.getLogger(__name__)
 
 
@@ -48,7 +48,7 @@ class KernelCache(NullCache):
                 return CompileResult._rebuild(target_context, *saved)
         return None
 
-    def save_overload(self, sig: Any, cres: CompileResult) -> None:
+    def save_overload(self, sig: Any, cres: Any) -> None:
         KernelCache.was_cold = True
         if cres.library.has_dynamic_globals:  # it holds addresses in this process
             return

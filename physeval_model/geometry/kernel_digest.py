@@ -36,14 +36,18 @@ def _opened(value: Any, seen: set[FunctionType]) -> tuple[Any, Sequence[Any]]:
     if isinstance(value, np.ndarray):
         return (value.dtype, value.shape), [value.tobytes()]
     if isinstance(value, Dispatcher):
-        return (value.__module__, value.__name__), (value.targetoptions, value.locals, *_contents(value.py_func, seen))
+        return (value.py_func.__module__, value.py_func.__name__), (
+            value.targetoptions,
+            value.locals,
+            *_contents(value.py_func, seen),
+        )
     if isinstance(value, FunctionType) and not _is_library(value.__module__):
         # It extends Numba. Its file may register operators too, which no kernel names.
         return value.__qualname__, (_file_digest(inspect.getfile(value)), *_contents(value, seen))
     if isinstance(value, CodeType):
         return (value.co_code, value.co_names, value.co_varnames), value.co_consts
     if isinstance(value, types.BaseTuple):
-        return (value, getattr(value, "fields", "")), value.types
+        return (value, getattr(value, "fields", "")), getattr(value, "types", ())
     if hasattr(value, "__wrapped__"):  # as Numba's intrinsics have
         return "", [inspect.unwrap(value)]
     if hasattr(value, "__name__"):
