@@ -46,6 +46,8 @@ def encode(
 ) -> Encoded:
     """With `mirror`, each crop is reflected at random: physics is the same in a mirror, so that is more data."""
     Ts_hand = np.stack([state.Ts_world_link[:, hands.links], attempt.Ts_world_link[:, hands.links]], axis=1)
+    # Numba would compile the kernels again for each memory layout, which takes many seconds.
+    state, Ts_hand = State(*map(np.ascontiguousarray, state)), np.ascontiguousarray(Ts_hand)
     crops = choose_crops(hands, shapes, state, attempt, Ts_hand)
     rows, parts, at = crops.rows[:, None], crops.parts, (crops.rows, crops.hands)
     tool, later = attempt.Ts_world_tool_now[at], attempt.Ts_world_tool[at]
@@ -58,7 +60,7 @@ def encode(
     origin, carried = tool[:, :3, 3].copy(), (later @ invert(tool))[:, None] @ Ts_part
     last_parts = state.part_motions[rows, parts]
     if len(shapes.levers):
-        last_parts[shapes.levers[state.shapes[rows, parts]] == 0, 3:] = 0
+        last_parts[shapes.is_ball[state.shapes[rows, parts]], 3:] = 0
     fingers = crops.rows, hands.openings[crops.other_hands]
     pulls = np.column_stack([state.servo[fingers], attempt.servo_path[:, -1][fingers]]) - state.joints[fingers][:, None]
     contact, places = read_crops(
