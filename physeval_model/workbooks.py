@@ -12,6 +12,8 @@ SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 
 def read_sheets(path: Path, most_bytes: int) -> dict[str, str]:
     """With tabs between cells, by what errors call the sheet. The limit is on all the text together."""
+    if not path.is_file():
+        raise InputError(f"{path} is missing.")
     try:
         # A sheet takes memory for every cell up to its last, so one stray cell can ask for gigabytes.
         sheets = call_bounded(_sheets, str(path), most_bytes)

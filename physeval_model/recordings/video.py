@@ -18,8 +18,9 @@ class Video:
     """H.264 in MP4, which browsers play. The first frame sets the size."""
 
     def __init__(self, path: Path, rate_hz: float, quick: bool = False) -> None:
-        # With its index at the front, a video plays before it has all been read.
-        self._container = av.open(str(path), "w", "mp4", container_options={"movflags": "+faststart"})
+        # Absolute, or FFmpeg takes what is before a colon for a protocol. With its index at the front, a video plays
+        # before it has all been read.
+        self._container = av.open(str(path.absolute()), "w", "mp4", container_options={"movflags": "+faststart"})
         rate = Fraction(rate_hz).limit_denominator(1001)
         self._stream = self._container.add_stream("libx264", rate, (QUICK if quick else CAREFUL) | BT_601)
         self._codec = self._stream.codec_context

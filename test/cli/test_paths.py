@@ -1,13 +1,17 @@
 """Paths as people type them."""
 
 import shutil
+from pathlib import Path
 
+import av
+import numpy as np
 import pytest
 import yaml
 
 from physeval_model.errors import InputError
 from physeval_model.evaluation.study.plan import read_study
 from physeval_model.recordings.start import read_start
+from physeval_model.recordings.video import Video
 from physeval_model.robot.description import profile_description
 from physeval_model.robot.profile import Profile, profile_path, read_profile
 from physeval_model.tasks import read_task
@@ -31,6 +35,19 @@ def test_every_command_takes_a_path_in_the_home_folder(home, physeval):
     (home / "scores.csv").write_text("task,policy,hardware,predicted\na,b,0.2,0.3\na,c,0.8,0.7\n")
     assert physeval("compare", "~/scores.csv")[0] == 0
     assert "Cannot read ~nosuchuser/x" in physeval("compare", "~nosuchuser/x")[1]
+
+
+def test_a_missing_workbook_is_called_missing(tmp_path, physeval):
+    assert physeval("compare", tmp_path / "scores.xlsx")[1].endswith("scores.xlsx is missing.\n")
+
+
+def test_a_video_may_go_in_a_folder_that_is_named_after_a_time(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (folder := Path("2026-05-01T12:00")).mkdir()
+    with Video(folder / "video.mp4", 10) as video:
+        video.add(np.zeros((16, 16, 3), np.uint8))
+    with av.open(str(tmp_path / folder / "video.mp4")) as container:
+        assert len(list(container.decode(video=0))) == 1
 
 
 def test_a_profile_that_is_extended_may_name_files_in_the_home_folder(home):
