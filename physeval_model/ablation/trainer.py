@@ -20,6 +20,7 @@ from physeval_model.training.loop import train
 from physeval_model.training.recipe import Recipe
 from physeval_model.training.rehearsal import held_out_loss
 from physeval_model.twin.collection import Collection, read_collection
+from physeval_model.twin.settings_file import check_unchanged, write_settings
 from physeval_model.whole_files import write_whole
 from physeval_model.yaml_files import read_yaml
 
@@ -58,12 +59,10 @@ class Trainer:
             raise InputError(f"{data} is not a folder that `physeval collect` made with the bundled robot.")
         self._collection: Collection = collection
         settings, path = Settings(data=str(data.resolve()), episodes=episodes, budget=budget), out / "ablation.yaml"
-        if not path.exists():
-            _write(path, settings)
-        if changes := [f"{key} {value}" for key, value in read_yaml(path, Settings) if value != getattr(settings, key)]:
-            raise InputError(
-                f"The rows in {out} were trained with {', '.join(changes)}. Give the same, or another --out."
-            )
+        if path.exists():
+            check_unchanged(settings, path, f"The rows in {out} were trained")
+        else:
+            write_settings(settings, path)
 
     def folder(self, row: Row) -> Path:
         return self._out / "models" / row.name
@@ -103,7 +102,7 @@ class Trainer:
             except FloatingPointError:
                 loss = math.inf
             trials.losses[rate] = loss if math.isfinite(loss) else math.inf
-            _write(path, trials)
+            write_whole(path, yaml.safe_dump(trials.model_dump(), sort_keys=False).encode())
             shutil.rmtree(folder, ignore_errors=True)
         return trials.losses[rate]
 
@@ -122,7 +121,3 @@ class Trainer:
 
 def _rate(exact: float) -> float:
     return float(f"{exact:.2g}")
-
-
-def _write(path: Path, content: BaseModel) -> None:
-    write_whole(path, yaml.safe_dump(content.model_dump(), sort_keys=False).encode())

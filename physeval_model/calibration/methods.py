@@ -13,9 +13,9 @@ from physeval_model.calibration.report import CameraResult, Report
 from physeval_model.calibration.rgbd import calibrate_from_depth
 from physeval_model.calibration.rig import Rig
 from physeval_model.calibration.sources import MOMENTS, MOST_EPISODES, recorded_shots, start_shots
-from physeval_model.codecs.tracks import shows_servo
 from physeval_model.recordings.episode import footage_folder, read_episode
 from physeval_model.recordings.footage import filmed_cameras
+from physeval_model.recordings.robots import shows_servo
 from physeval_model.robot.camera_info import camera_text, write_camera
 from physeval_model.robot.profile import Profile, write_profile
 from physeval_model.robot.robot import Robot

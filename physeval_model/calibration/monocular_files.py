@@ -11,12 +11,12 @@ import numpy as np
 from pydantic import BaseModel
 
 from physeval_model.calibration.monocular_scale import Scaled, to_metres
-from physeval_model.codecs.tracks import check_joints
 from physeval_model.digests import file_digest
 from physeval_model.errors import InputError
 from physeval_model.geometry.drawing import Canvas
 from physeval_model.recordings.episode import read_episode
 from physeval_model.recordings.footage import DEPTH, FootageWriter, filmed_cameras, read_frames
+from physeval_model.recordings.robots import check_joints
 from physeval_model.recordings.start import millimetres, read_start, write_png
 from physeval_model.robot.robot import Robot
 from physeval_model.scene.sighting import robot_layer, sight

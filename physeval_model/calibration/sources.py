@@ -10,10 +10,10 @@ from scipy.ndimage import maximum_filter1d
 
 from physeval_model.calibration.monocular_files import is_estimated
 from physeval_model.calibration.shots import Shot
-from physeval_model.codecs.tracks import check_joints
 from physeval_model.errors import InputError
 from physeval_model.recordings.episode import Episode, footage_folder, read_episode
 from physeval_model.recordings.footage import DEPTH, filmed_cameras
+from physeval_model.recordings.robots import check_joints
 from physeval_model.recordings.start import read_start
 from physeval_model.recordings.stills import frames_near
 from physeval_model.robot.robot import Robot

@@ -50,8 +50,8 @@ def depth(
 
 def _starts(folders: Sequence[Path], profile: str | None) -> dict[Path, tuple[str, list[Path]]]:
     """Each start, with its profile and the episodes that begin with it."""
-    from physeval_model.codecs.tracks import load_robot
     from physeval_model.recordings.episode import SUFFIX, read_sources
+    from physeval_model.recordings.robots import load_robot
     from physeval_model.recordings.start import source_episode
 
     starts: dict[Path, tuple[str, list[Path]]] = {}
@@ -72,8 +72,8 @@ def _starts(folders: Sequence[Path], profile: str | None) -> dict[Path, tuple[st
 
 
 def _outcomes(estimator: "Estimator", starts: dict[Path, tuple[str, list[Path]]], footage: bool) -> Iterator["Outcome"]:
-    from physeval_model.codecs.tracks import load_robot
     from physeval_model.recordings.episode import footage_folder
+    from physeval_model.recordings.robots import load_robot
 
     for start, (profile, episodes) in starts.items():
         outcomes, table_m = estimator.fill_start(load_robot(profile), start)

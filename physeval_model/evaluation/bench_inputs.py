@@ -9,10 +9,12 @@ from jaxtyping import Float
 from physeval_model.errors import InputError
 from physeval_model.imagination.open_loop import replay
 from physeval_model.robot.robot import Robot
+from physeval_model.twin.arranging import are_apart, is_shown, moved
 from physeval_model.twin.demonstrator import attempt
 from physeval_model.twin.layout import Layout, read_layout
+from physeval_model.twin.looks import hsv_rgb
 from physeval_model.twin.room import TABLE
-from physeval_model.twin.scenes import are_apart, hsv_rgb, is_shown, moved, random_thing
+from physeval_model.twin.scenes import random_thing
 from physeval_model.twin.starts import Stream, generator, photographed, random_start
 from physeval_model.twin.workspace import Workspace
 from physeval_model.twin.world import TwinWorld

@@ -37,7 +37,7 @@ class Card(BaseModel):
     servos: tuple[ServoFit, ...] = ()
     """Of the robots whose recordings it was trained on. For those robots they take the place of the profile's."""
     recordings: tuple[str, ...] = ()
-    """The fingerprint of each recording that it, or a model that it was made from, was trained on."""
+    """The fingerprints of each recording that it, or a model that it was made from, was trained on."""
 
     @property
     def trained(self) -> bool:

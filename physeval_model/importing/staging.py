@@ -84,7 +84,7 @@ def _stage(
     else:
         ledger.note("The mapping was not checked (--no-check).")
     note_speeds(robot, reading, ledger)
-    episode = _episode(robot, reading, entry.name, ledger)
+    episode = _episode(robot, reading, entry, ledger)
     views = first_views(episode, footage, ledger)
     for name, lens in robot.lenses.items():
         if name in views and (size := views[name].rgb.shape[1::-1]) != lens.raw.size:
@@ -98,15 +98,16 @@ def _stage(
     entry.task, entry.success, _ = reading.labels
 
 
-def _episode(robot: Robot, reading: Reading, name: str, ledger: Ledger) -> Episode:
+def _episode(robot: Robot, reading: Reading, entry: Entry, ledger: Ledger) -> Episode:
     silent = np.isnan(reading.commands).all(axis=0)
     if uncommanded := np.array(robot.joint_names)[silent].tolist():
         which = "" if silent.all() else f" for {', '.join(uncommanded)}"
         ledger.note(f"No commands are recorded{which}. The next states stand for them, which hides lag and grip.")
     info = EpisodeInfo(
         profile="../profile.yaml",
-        start=f"../{START}/{name}",
-        footage=f"../{FOOTAGE}/{name}",
+        start=f"../{START}/{entry.name}",
+        footage=f"../{FOOTAGE}/{entry.name}",
+        source=entry.fingerprint,
         joint_names=list(robot.joint_names),
         instruction=reading.labels.instruction,
         uncommanded=uncommanded,

@@ -32,6 +32,8 @@ class EpisodeInfo(BaseModel):
     success: bool | None = None
     footage: str | None = None
     """The folder of its videos, relative to the episode's folder. Only a recording has any."""
+    source: str | None = None
+    """The fingerprint of the files that it was imported from."""
     held_out: bool = False
     """Whether it is kept from training, for validation."""
     uncommanded: list[str] = []

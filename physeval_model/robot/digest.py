@@ -20,4 +20,4 @@ def profile_digest(robot: Robot) -> str:
 def _with_profile(robot: Robot, profile: str) -> str:
     meshes = hashlib.sha256(b"".join(mesh.vertices.tobytes() for link in robot.meshes for mesh in link)).hexdigest()
     cameras = [mounted.lens or mounted.camera for mounted in robot.cameras.values()]
-    return digest(robot.description, profile, cameras, meshes)
+    return digest(robot.description, profile, cameras, meshes, *robot.uncrossed)

@@ -82,7 +82,9 @@ class Robot:
         """Of each camera that has a camera info, with or without a pose."""
         self.cameras = {name: mount for name in self.profile.cameras if (mount := self._mount(name, draft))}
         self.grippers = tuple(self._gripper(name) for name in self.profile.grippers)
-        if sum(uncross(self.urdf, self.kinematics, self.meshes, gripper) for gripper in self.grippers):
+        self.uncrossed = [g.name for g in self.grippers if uncross(self.urdf, self.kinematics, self.meshes, g)]
+        """The grippers whose fingers move the other way than the URDF says."""
+        if self.uncrossed:
             self.kinematics = Kinematics(self.urdf, self.profile.grippers)
             self.grippers = tuple(self._gripper(name) for name in self.profile.grippers)
         self.link_poses = self.kinematics.link_poses

@@ -68,7 +68,9 @@ def _shapes(thing: Thing, surveys: Sequence[Survey], table: Table) -> tuple[list
     best = points.only(points.best())
     tolerance_m = 0.001 + 3 * float(np.median(best.noise_m))
     shapes, owners = find_shapes(best.table, best.colours, eyes[best.cameras], tolerance_m, silhouettes)
-    return shapes, owners[cKDTree(best.table).query(points.table)[1]] if owners.any() else 0 * points.cameras
+    if not owners.any():
+        return shapes, np.zeros_like(points.cameras)
+    return shapes, owners[cKDTree(best.table).query(points.table)[1]]
 
 
 def _raised(view: Survey, table: Table, is_noisy: bool) -> np.ndarray:

@@ -12,8 +12,8 @@ from jaxtyping import Float
 from scipy import ndimage
 
 from physeval_model.geometry.mesh import Mesh
-from physeval_model.scene.sighting import grown
-from physeval_model.scene.silhouettes import Silhouette, shrunk
+from physeval_model.scene.sighting import grown, shrunk
+from physeval_model.scene.silhouettes import Silhouette
 from physeval_model.scene.solids import upright_solid
 
 CELL_M = 0.001

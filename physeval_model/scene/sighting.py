@@ -56,6 +56,10 @@ def grown(mask: np.ndarray, pixels: int) -> np.ndarray:
     return cv2.dilate(mask.view(np.uint8), np.ones((2 * pixels + 1, 2 * pixels + 1), np.uint8)).view(bool)
 
 
+def shrunk(mask: np.ndarray, pixels: int) -> np.ndarray:
+    return ~grown(~mask, pixels)
+
+
 def _checked_view(start: Start, name: str, camera: Camera) -> tuple[np.ndarray, np.ndarray]:
     if name not in start.views:
         raise InputError(
@@ -102,16 +106,19 @@ def _robot_masks(drawn_nearness: np.ndarray, depth_m: np.ndarray, camera: Camera
     # Below a millimetre, the misfit is the depth's rounding rather than the calibration.
     rim = int(max(misfit_m - 0.001, 0) * camera.fx / np.median(drawn_m[drawn]))
     reach = 2 + 3 * rim
-    nearest_m = reciprocal(cv2.dilate(drawn_nearness, np.ones((2 * reach + 1, 2 * reach + 1), np.uint8)))
+    nearest_m = _nearest_m(drawn_nearness, reach)
     in_front = (depth_m > 0) & (depth_m < nearest_m - 0.01 - 5 * misfit_m)
     behind = depth_m > 0.03 + 1.3 * np.where(drawn, drawn_m, nearest_m)
     outside_px = cv2.distanceTransform((~drawn).view(np.uint8), cv2.DIST_L2, 3)
     mask = grown((outside_px <= 2 + 0.7 * rim) & ~in_front & ~behind, 1 + rim // 6)
     around = int(min(ATTACHED_M * camera.fx / np.median(drawn_m[drawn]), 150))
-    around_m = reciprocal(cv2.dilate(drawn_nearness, np.ones((2 * around + 1, 2 * around + 1), np.uint8)))
-    close = np.abs(depth_m - around_m) < 2 * ATTACHED_M
+    close = np.abs(depth_m - _nearest_m(drawn_nearness, around)) < 2 * ATTACHED_M
     mask = mask | grown(_attachments(mask, close, depth_m, camera), 2 + rim // 6)
     return mask, mask | grown((outside_px <= reach) & ~in_front & ~behind & (depth_m > 0), rim // 3)
+
+
+def _nearest_m(nearness: np.ndarray, pixels: int) -> np.ndarray:
+    return reciprocal(cv2.dilate(nearness, np.ones((2 * pixels + 1, 2 * pixels + 1), np.uint8)))
 
 
 def _attachments(robot: np.ndarray, near_robot: np.ndarray, depth_m: np.ndarray, camera: Camera) -> np.ndarray:

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from jaxtyping import Bool, Float
 
-from physeval_model.scene.sighting import grown
+from physeval_model.scene.sighting import grown, shrunk
 from physeval_model.scene.survey import Survey
 from physeval_model.scene.tints import SAME_TINT, palette, tint_gaps, tints_of
 
@@ -28,10 +28,6 @@ class Silhouette(NamedTuple):
 
 def surely_raised(survey: Survey) -> Bool[np.ndarray, "height width"]:
     return survey.clear & (survey.heights_m > 4.5 * survey.noise_m + 0.001)
-
-
-def shrunk(mask: np.ndarray, pixels: int) -> np.ndarray:
-    return ~grown(~mask, pixels)
 
 
 def find_silhouette(

@@ -8,7 +8,8 @@ import numpy as np
 from jaxtyping import Bool, Float, Int, UInt8
 from scipy.spatial import cKDTree
 
-from physeval_model.scene.silhouettes import Silhouette, find_silhouette, shrunk
+from physeval_model.scene.sighting import shrunk
+from physeval_model.scene.silhouettes import Silhouette, find_silhouette
 from physeval_model.scene.survey import Survey
 from physeval_model.scene.tints import tints_of
 from physeval_model.scene.touching import split_touching

@@ -12,7 +12,7 @@ from jaxtyping import Bool, Float, Int, UInt8
 from scipy import ndimage
 from scipy.sparse.csgraph import connected_components
 
-from physeval_model.scene.sighting import grown
+from physeval_model.scene.sighting import grown, shrunk
 from physeval_model.scene.tints import palette, tint_gaps, tints_of
 
 CELL_M = 0.002
@@ -59,7 +59,7 @@ class _Plan:
         """Without the gaps between its points, and without strays."""
         marks = np.zeros(self._shape, bool)
         marks[self._cells[0][piece], self._cells[1][piece]] = True
-        return _opened(ndimage.binary_fill_holes(~grown(~grown(marks, 1), 1)), 1)
+        return _opened(ndimage.binary_fill_holes(shrunk(grown(marks, 1), 1)), 1)
 
     def islands(self, piece: np.ndarray) -> list[np.ndarray]:
         """Its separate regions that are wide enough to be things."""
@@ -78,7 +78,7 @@ class _Plan:
         tops_m = np.zeros(self._shape, np.float32)
         np.maximum.at(tops_m, (self._cells[0][piece], self._cells[1][piece]), self._heights_m[piece])
         tops_m = ndimage.median_filter(ndimage.grey_closing(tops_m, 3), 3)
-        if not (inner := ~grown(~cover, 1)).any():
+        if not (inner := shrunk(cover, 1)).any():
             return [piece]
         low_m, high_m = np.quantile(tops_m[inner], (0.15, 0.85))
         between = np.abs(tops_m[inner] - (low_m + high_m) / 2) < (high_m - low_m) / 4

@@ -14,7 +14,7 @@ from physeval_model.errors import InputError
 from physeval_model.imagination.checkpoint import Model
 from physeval_model.imagination.config import ModelConfig
 from physeval_model.training.curves import Curves
-from physeval_model.training.episodes import informed, training_episodes
+from physeval_model.training.episodes import findings_in, training_episodes
 from physeval_model.training.learner import Learner
 from physeval_model.training.memory import Memory
 from physeval_model.training.recipe import Recipe
@@ -51,11 +51,13 @@ def train(
     if recipe.batch % (processes := team().num_processes):
         raise InputError(f"A batch of {recipe.batch} cannot be shared evenly among {processes} processes.")
     torch.manual_seed(recipe.seed)
-    model = init or Model.untrained(config)
-    model.card = informed(model.card, episodes)
+    model, findings = init or Model.untrained(config), findings_in(episodes)
+    model.card = findings.added_to(model.card)
     run = Run(out, model, recipe.for_model(model.card.config), len(episodes))
     run.publish()
     if stages := run.recipe.stages_left(run.steps):
+        # A run that goes on has its saved card, and may have been given other recordings since.
+        model.card = findings.added_to(model.card)
         if team().is_main_process:
             # While its weights are still exact.
             model.codec.save(out)

@@ -132,8 +132,5 @@ class Run:
                 f"Stage {saved.stage + 1} of the run in {self.folder} began with {began[0]} and --lora-rank "
                 f"{began[1]}, and cannot go on with {given[0]} and --lora-rank {given[1]}."
             )
-        # The run may go on with other recordings, and `validate` must know those too.
-        recordings = tuple(sorted({*saved.card.recordings, *self.model.card.recordings}))
-        self.model.card = upgraded(saved.card, {})[0].model_copy(update={"recordings": recordings})
-        self._saved = saved
+        self.model.card, self._saved = upgraded(saved.card, {})[0], saved
         self.steps, self.inherited, self.unlogged = list(saved.card.steps), saved.inherited, saved.unlogged

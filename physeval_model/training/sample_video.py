@@ -10,7 +10,7 @@ import torch
 from jaxtyping import UInt8
 
 from physeval_model.codecs.codec import Latent
-from physeval_model.codecs.tracks import follow_tracks, robot_of
+from physeval_model.codecs.tracks import follow_tracks
 from physeval_model.codecs.video.pictures import Rig, view_of
 from physeval_model.codecs.video.sources import Source, recorded, redrawn
 from physeval_model.controls.sheet import sheet
@@ -18,6 +18,7 @@ from physeval_model.errors import InputError
 from physeval_model.imagination.checkpoint import Model
 from physeval_model.imagination.sampler import sample
 from physeval_model.recordings.episode import Episode, footage_folder, read_episode, read_sources
+from physeval_model.recordings.robots import robot_of
 from physeval_model.recordings.start import read_start
 from physeval_model.robot.servo import Delay
 from physeval_model.scene.painter import Painter

@@ -7,10 +7,8 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
-import yaml
 from pydantic import BaseModel, ConfigDict
 
-from physeval_model.errors import InputError
 from physeval_model.recordings.episode import SUFFIX, Episode, EpisodeInfo, write_episode
 from physeval_model.recordings.start import write_start
 from physeval_model.robot.profile import DEFAULT_PROFILE
@@ -20,6 +18,7 @@ from physeval_model.twin.demonstrator import attempt, working_gripper
 from physeval_model.twin.layout import read_layout
 from physeval_model.twin.play import play
 from physeval_model.twin.scenes import check_task
+from physeval_model.twin.settings_file import check_empty, check_unchanged, write_settings
 from physeval_model.twin.simulation import Moments, Simulation
 from physeval_model.twin.starts import Stream, generator, photographed, random_start
 from physeval_model.twin.truth import read_truth
@@ -51,14 +50,11 @@ class Collection(BaseModel):
         for task in self.tasks:
             check_task(task)
             working_gripper(robot, read_layout(random_start(robot, task, generator(Stream.TRAINING_START, self.seed))))
-        if earlier := read_collection(out):
-            if changes := [f"{key} {value}" for key, value in earlier if value != getattr(self, key)]:
-                raise InputError(f"{out} was collected with {', '.join(changes)}. Give the same, or another folder.")
-        elif out.exists() and (not out.is_dir() or any(out.iterdir())):
-            raise InputError(f"{out} exists, and is not a collection to resume. Give a new or empty folder.")
+        if (out / SETTINGS_FILE).exists():
+            check_unchanged(self, out / SETTINGS_FILE, f"{out} was collected")
         else:
-            out.mkdir(parents=True, exist_ok=True)
-            (out / SETTINGS_FILE).write_text(yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False))
+            check_empty(out, "collection")
+            write_settings(self, out / SETTINGS_FILE)
         (out / "episodes").mkdir(exist_ok=True)
         for index in range(VARIANTS if self.profile == DEFAULT_PROFILE else 0):
             if not (path := _variant_path(out, index)).exists():

@@ -10,6 +10,7 @@ from physeval_model.errors import InputError
 from physeval_model.geometry.poses import pose
 from physeval_model.robot.profile import Positive, Section
 from physeval_model.world import Start
+from physeval_model.yaml_files import faults
 
 PLATE_FLOOR_M = 0.005
 RIM_PIECES = 24
@@ -197,8 +198,7 @@ def read_layout(start: Start) -> Layout:
     try:
         return Layout.model_validate(start.layout)
     except ValidationError as error:
-        faults = (f"{'.'.join(map(str, e['loc'])) or 'top level'}: {e['msg']}" for e in error.errors())
-        raise InputError(f"The twin.json of start '{start.name}': {'; '.join(faults)}.") from error
+        raise InputError(f"The twin.json of start '{start.name}': {faults(error)}.") from error
 
 
 def about_z(angle_rad: float) -> Float[np.ndarray, "3 3"]:

@@ -1,7 +1,5 @@
-"""Random layouts for the bundled tasks."""
+"""The things that each bundled task has on the table."""
 
-import colorsys
-import itertools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -12,14 +10,11 @@ from physeval_model.errors import InputError
 from physeval_model.robot.robot import Robot
 from physeval_model.tasks import Held, read_task
 from physeval_model.tasks.colours import HUES_DEG, Colour
-from physeval_model.twin.layout import PLATE_FLOOR_M, TABLE_TEXTURES, Layout, Light, Look, Rgb, Thing
-from physeval_model.twin.workspace import REACH_M, Workspace, arm_base
+from physeval_model.twin.layout import PLATE_FLOOR_M, Rgb, Thing
+from physeval_model.twin.looks import hsv_rgb
+from physeval_model.twin.workspace import REACH_M, Workspace
 
-GAP_M = 0.035
-"""Between things at the start: room for a finger."""
-DISTRACTOR_SHARE = 0.35
 MARK_THICKNESS_M = 0.0002
-TRIES = 3000
 
 
 class Scene(NamedTuple):
@@ -45,11 +40,6 @@ def random_thing(rng: Generator, name: str, shape: Any, size_m: Any, rgb: Rgb, d
         friction=round(rng.uniform(0.4, 0.7), 2),
     )
     return thing if thing.is_oblong else thing.model_copy(update={"size_m": (width, width, height)})
-
-
-def hsv_rgb(hue_deg: float, saturation: float, value: float) -> Rgb:
-    red, green, blue = (round(part, 3) for part in colorsys.hsv_to_rgb(hue_deg / 360 % 1, saturation, value))
-    return red, green, blue
 
 
 def _shade(rng: Generator, colour: Colour) -> Rgb:
@@ -79,7 +69,7 @@ def _push(rng: Generator) -> list[Thing]:
     return [_red(rng), random_thing(rng, "yellow", "mark", (width, width, MARK_THICKNESS_M), _shade(rng, "yellow"))]
 
 
-def _distractor(rng: Generator) -> Thing:
+def random_distractor(rng: Generator) -> Thing:
     grey, purple = (
         hsv_rgb(0, 0, rng.choice([0.15, 0.3, 0.95])),
         hsv_rgb(rng.uniform(275, 310), 0.6, rng.uniform(0.5, 0.8)),
@@ -113,9 +103,8 @@ def _topple(rng: Generator) -> list[Thing]:
 
 
 def _pour(rng: Generator) -> list[Thing]:
-    cup = random_thing(
-        rng, "red", "cup", rng.uniform((0.055, 0, 0.036), (0.059, 0, 0.044)), _shade(rng, "red"), density=3e2
-    )
+    # Given no depth, the cup has the least mass, 1 g. `mini` has learned to pour with that cup.
+    cup = random_thing(rng, "red", "cup", rng.uniform((0.055, 0, 0.036), (0.059, 0, 0.044)), _shade(rng, "red"))
     size_m = rng.uniform((0.14, 0.14, 0.014), (0.17, 0.17, 0.02))
     return [cup, random_thing(rng, "blue", "plate", size_m, _shade(rng, "blue"), density=450)]
 
@@ -162,92 +151,3 @@ def check_grippers(robot: Robot, task: str) -> None:
             f"Task '{task}' needs two arms, with {' and '.join(goal.by)}. "
             f"The grippers of robot '{robot.name}': {', '.join(robot.profile.grippers) or 'none'}."
         )
-
-
-def random_layout(
-    robot: Robot, task: str, joints: np.ndarray, rng: Generator, things: list[Thing] | None = None
-) -> Layout:
-    """`things` stand in for the task's own and its distractor."""
-    check_task(task)
-    check_grippers(robot, task)
-    goal, scene = read_task(task).goal, SCENES[task]
-    # In a handover, things stand before the arm that is to give.
-    grippers = [g for g in robot.grippers if not (isinstance(goal, Held) and goal.by == (g.name,))]
-    gripper = grippers[rng.integers(len(grippers))] if grippers else None
-    workspace = Workspace(robot, gripper, joints)
-    things = things or scene.things(rng) + ([_distractor(rng)] if rng.random() < DISTRACTOR_SHARE else [])
-    for _ in range(TRIES):
-        placed = [_placed(thing, workspace, scene.reach_m, rng) for thing in things]
-        if isinstance(goal, Held) and len(goal.by) > 1:
-            placed[0] = _between_arms(things[0], robot, workspace, rng)
-        distance_m = np.linalg.norm(np.subtract(placed[0].position_m, placed[:2][-1].position_m)[:2])
-        if not scene.distance_m[0] <= distance_m <= scene.distance_m[1]:
-            continue
-        if all(are_apart(*two) for two in itertools.combinations(placed, 2)) and all(
-            is_shown(thing, workspace) for thing in placed
-        ):
-            placed += scene.contents(rng, placed[0], workspace)
-            return Layout(task=task, gripper=gripper.name if gripper else None, things=tuple(placed), look=_look(rng))
-    raise InputError(
-        f"Robot '{robot.name}' leaves no room for task '{task}': at its home pose, its first fixed camera must see "
-        "the table (z = 0) in front of each arm. Check `home` and the cameras in its profile."
-    )
-
-
-def are_apart(one: Thing, other: Thing) -> bool:
-    pairs = itertools.product(_cover(one), _cover(other))
-    return all(np.linalg.norm(a - b) >= r + s + GAP_M for (a, r), (b, s) in pairs)
-
-
-def is_shown(thing: Thing, workspace: Workspace) -> bool:
-    return all(workspace.shows(*disc) for disc in _cover(thing))
-
-
-def moved(thing: Thing, spot: np.ndarray, yaw_rad: float) -> Thing:
-    position_m = (*spot.round(4).tolist(), thing.position_m[2])
-    return thing.model_copy(update={"position_m": position_m, "yaw_rad": round(float(yaw_rad), 3)})
-
-
-def _placed(thing: Thing, workspace: Workspace, reach_m: tuple[float, float], rng: Generator) -> Thing:
-    """A long thing points roughly away from the arm."""
-    spot = workspace.sample(rng, reach_m)
-    x, y = spot - workspace.base
-    return moved(thing, spot, np.arctan2(y, x) + rng.uniform(-0.6, 0.3) if thing.is_long else thing.yaw_rad)
-
-
-def _between_arms(thing: Thing, robot: Robot, workspace: Workspace, rng: Generator) -> Thing:
-    first, second = (arm_base(robot, gripper)[0] for gripper in robot.grippers[:2])
-    along = (second - first) / np.linalg.norm(second - first)
-    ahead = np.array([-along[1], along[0]])
-    ahead *= np.sign(ahead @ (np.cos(workspace.heading_rad), np.sin(workspace.heading_rad)))
-    spot = (first + second) / 2 + rng.uniform(0.2, 0.34) * ahead + rng.uniform(-0.03, 0.03) * along
-    return moved(thing, spot, np.arctan2(along[1], along[0]) + rng.uniform(-0.2, 0.2))
-
-
-def _cover(thing: Thing) -> list[tuple[np.ndarray, float]]:
-    """Discs on the table, as middle and radius, that cover the thing."""
-    middle, (length_m, width_m, _) = np.array(thing.position_m[:2]), thing.half_size_m
-    if not thing.is_long:
-        return [(middle, float(np.hypot(length_m, width_m) if thing.is_oblong else length_m))]
-    offsets_m = np.linspace(width_m - length_m, length_m - width_m, 7)
-    return [(middle + offset_m * thing.T_world_thing[:2, 0], 1.5 * width_m) for offset_m in offsets_m]
-
-
-def _look(rng: Generator) -> Look:
-    ambient, count = round(rng.uniform(0.38, 0.55), 3), int(rng.integers(1, 3))
-    lights = []
-    for share in rng.dirichlet([4] * count):
-        azimuth, elevation = rng.uniform(-np.pi, np.pi), np.radians(rng.uniform(40, 80))
-        direction = np.cos(elevation) * np.cos(azimuth), np.cos(elevation) * np.sin(azimuth), -np.sin(elevation)
-        strength = share * (1 - ambient) * rng.uniform(0.85, 1)
-        lights.append(Light(direction=np.round(direction, 3).tolist(), strength=round(strength, 3)))
-    texture = int(rng.integers(TABLE_TEXTURES))
-    saturation = rng.uniform(0.02, 0.15) if texture % 2 else rng.uniform(0.2, 0.4)
-    return Look(
-        table_texture=texture,
-        table_rgb=hsv_rgb(rng.uniform(26, 36), saturation, rng.uniform(0.65, 0.95)),
-        floor_rgb=hsv_rgb(rng.uniform(0, 360), rng.uniform(0, 0.12), rng.uniform(0.3, 0.55)),
-        wall_rgb=hsv_rgb(rng.uniform(0, 360), rng.uniform(0, 0.12), rng.uniform(0.75, 0.95)),
-        ambient=ambient,
-        lights=tuple(lights),
-    )

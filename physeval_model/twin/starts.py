@@ -14,8 +14,8 @@ from physeval_model.errors import InputError
 from physeval_model.recordings.start import millimetres
 from physeval_model.robot.robot import Robot
 from physeval_model.tasks import Task, read_task
+from physeval_model.twin.arranging import random_layout
 from physeval_model.twin.layout import Layout, read_layout
-from physeval_model.twin.scenes import random_layout
 from physeval_model.twin.world import TwinWorld
 from physeval_model.world import Start, View
 

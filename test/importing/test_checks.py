@@ -9,6 +9,7 @@ import pytest
 
 from bag_writer import Bag
 from physeval_model.importing.overrides import delays, listed, named
+from physeval_model.recordings.fingerprint import fingerprints
 
 SIZE, TIMES_S = (160, 120), np.arange(71) / 10
 TABLE = cv2.resize(
@@ -103,3 +104,14 @@ def test_a_calibrated_fixed_camera_shows_which_arm_moves(robot, scene, imported,
 def test_too_little_motion_is_not_judged(robot, scene, imported, tmp_path):
     pictures = {name: rgbs[:12] for name, rgbs in scene[1].items()}
     assert imported(written(robot, tmp_path, np.roll(scene[0][:12], 7, axis=1), pictures)).entry.motion == "not judged"
+
+
+def test_a_recording_is_known_again_under_another_mapping(draft, scene, imported, tmp_path):
+    joints, pictures = scene[0][:4], {"head": scene[1]["head"][:4]}
+    bag, other = written(draft, tmp_path / "a", joints, pictures), written(draft, tmp_path / "b", joints / 2, pictures)
+    first, swapped, stranger = (
+        imported(source, draft, check=False, joints=tuple(np.roll(draft.joint_names, by).tolist())).episode
+        for source, by in ((bag, 0), (bag, 7), (other, 0))
+    )
+    assert (first.joints != swapped.joints).any()
+    assert fingerprints(first) & fingerprints(swapped) and not fingerprints(first) & fingerprints(stranger)

@@ -1,3 +1,4 @@
+import copy
 import re
 
 import mujoco
@@ -5,6 +6,7 @@ import numpy as np
 import pytest
 
 from physeval_model.geometry.poses import difference, invert, transform
+from physeval_model.robot.digest import profile_digest
 from physeval_model.robot.robot import Robot
 from two_pipers import data_folder, two_pipers
 
@@ -97,3 +99,9 @@ def test_two_real_pipers_fit_the_bundled_profile(robot):
     np.testing.assert_allclose(robot.tool_poses(ours), pipers.tool_poses(theirs), atol=2e-4)
     # The published URDF gives joint1 a velocity of 0.
     assert pipers.max_speed[0] == np.inf
+
+
+def test_what_was_cached_with_crossed_fingers_is_not_used_once_they_are_reversed(any_robot):
+    as_written = copy.copy(any_robot)
+    as_written.uncrossed = []
+    assert (profile_digest(as_written) != profile_digest(any_robot)) == (any_robot.name == "two_pipers")

@@ -11,7 +11,7 @@ from physeval_model.scene.painter import Painter
 from physeval_model.scene.scene import reconstruct
 from physeval_model.scene.sighting import robot_layer
 from physeval_model.scene.touching import split_touching
-from physeval_model.twin.cell.decor import random_finish, random_look
+from physeval_model.twin.cell.decor import cell_look, random_finish
 from physeval_model.twin.cell.sensor import CLOSE, FAR, Sensor
 from physeval_model.twin.layout import Layout, Thing
 from physeval_model.twin.renderer import Renderer
@@ -58,7 +58,7 @@ THINGS = (
 def photograph(robot):
     rng = np.random.default_rng(0)
     layout, renderer = (
-        Layout(task="place", things=THINGS, look=random_look(rng)),
+        Layout(task="place", things=THINGS, look=cell_look(rng)),
         Renderer(robot, random_finish(robot, rng)),
     )
 

@@ -19,7 +19,7 @@ from physeval_model.imagination.checkpoint import load_model
 from physeval_model.imagination.config import PRESETS
 from physeval_model.imagination.world import ImaginedWorld
 from physeval_model.recordings.episode import Episode, find_episodes, read_episode, read_sources, write_episode
-from physeval_model.recordings.fingerprint import fingerprint
+from physeval_model.recordings.fingerprint import fingerprints
 from physeval_model.recordings.footage import FootageWriter, Frame, read_frames
 from physeval_model.recordings.start import read_start, write_start
 from physeval_model.robot.servo import servo_path, with_servo
@@ -74,13 +74,13 @@ def test_parts_are_tracked_and_are_exactly_still_or_exactly_carried(recording, r
     assert np.abs(replay.joints - recording.joints).mean() < np.abs(unadjusted - recording.joints).mean() / 10
 
 
-def test_what_vanishes_or_is_not_filmed_is_not_seen_and_the_cache_follows_the_footage(recording, tmp_path):
+def test_what_vanishes_or_is_not_filmed_is_not_seen(recording, tmp_path):
     episode, frames = read_episode(recording.path), list(read_frames(recording.folder / "film", "head"))[:4]
     for gone in False, True:
         with FootageWriter(tmp_path / "film") as writer:
             for index, frame in enumerate(frames):
                 writer.add("head", frame._replace(depth_m=frame.depth_m + 0.2 * (gone and index > 1)))
-        seen = track(recording.scene, episode, tmp_path / "film", tmp_path / "cache").seen
+        seen = track(recording.scene, episode, tmp_path / "film").seen
         assert seen[: EVERY + 1].all() and (seen[2 * EVERY] != gone).all() and not seen[4 * EVERY :].any()
     (tmp_path / "film" / "head.depth.nut").unlink()
     with pytest.raises(InputError, match="physeval depth"):
@@ -98,7 +98,7 @@ def test_recordings_fine_tune_mini_with_the_fitted_servo_and_without_what_is_hel
     assert "Left out: Start" in caplog.text
 
     model, mini = load_model(tmp_path / "model"), load_model("mini")
-    assert (model.card.steps, model.card.recordings) == ((mini.card.steps[0], 2), (fingerprint(episode),))
+    assert (model.card.steps, model.card.recordings) == ((mini.card.steps[0], 2), tuple(fingerprints(episode)))
     assert (model.card.servos[0].lag_s, model.card.servos[0].delay_s) == pytest.approx((LAG_S, DELAY_S), abs=0.005)
     errors = []
     for world in ImaginedWorld(robot, model), ImaginedWorld(robot, mini):

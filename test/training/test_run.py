@@ -6,8 +6,11 @@ from pathlib import Path
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from physeval_model.imagination.checkpoint import load_model
+from physeval_model.imagination.checkpoint import load_model, read_card
+from physeval_model.recordings.episode import Episode, find_episodes, read_episode, write_episode
+from physeval_model.robot.servo import servo_path, with_servo
 from physeval_model.training.learner import Learner
+from physeval_model.training.loop import train
 from small_runs import LARGE, LORA, SHORT, TINY, assert_same_run, losses
 
 
@@ -102,3 +105,19 @@ def test_a_run_of_format_1_goes_on(run, tmp_path):
     out = shutil.copytree(Path(__file__).parents[1] / "released" / "checkpoint_1", tmp_path / "run")
     card = run(load_model(out).card.config, replace(SHORT, steps=(40, 4)), out).card
     assert (card.format, card.steps, load_model(out).card) == (2, (40, 4), card)
+
+
+def test_a_run_that_goes_on_with_other_recordings_takes_their_servo(data, cache, robot, tmp_path):
+    data, out = shutil.copytree(data, tmp_path / "data"), tmp_path / "model"
+    path = next(p for p in find_episodes(data) if read_episode(p).info.task)
+    episode = read_episode(path)
+    # With no start, it shows its servo and is not tracked.
+    info = episode.info.model_copy(update={"profile": "dual_arm", "footage": "film", "start": "gone"})
+    for count, lag_s in enumerate((0.06, 0.15), 1):
+        commands = episode.commands[:30]
+        joints = servo_path(with_servo(robot, lag_s, 0), episode.joints[0], commands)
+        write_episode(Episode(info, episode.stamps_s[:31], commands, joints), data / "recorded.episode")
+        train(TINY, SHORT, data, out, minutes=0, cache=cache)
+        card = read_card(out / "model.safetensors")
+        assert [fit.lag_s for fit in card.servos] == [pytest.approx(lag_s, abs=0.005)]
+        assert len(card.recordings) == count

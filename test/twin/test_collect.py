@@ -37,7 +37,8 @@ def test_episodes_replay_exactly_from_their_files(folder):
     for path, episode in episodes.items():
         world = worlds[episode.info.profile]
         moments = world.reset([read_start(path.parent / episode.info.start)], [0]) + world.step([episode.commands])[0]
-        np.testing.assert_allclose([moment.joints for moment in moments], episode.joints, atol=1e-6)
+        reported = episode.joints.clip(world.robot.lower, world.robot.upper)
+        np.testing.assert_allclose([moment.joints for moment in moments], reported, atol=1e-6)
         np.testing.assert_allclose([moment.Ts_world_body for moment in moments], episode.tracks, atol=1e-6)
         assert episode.info.success in (None, world.truth()[0].success)
 

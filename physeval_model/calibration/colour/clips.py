@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from physeval_model.codecs.tracks import check_joints
 from physeval_model.recordings.episode import Episode, footage_folder, read_episode
 from physeval_model.recordings.footage import filmed_cameras
+from physeval_model.recordings.robots import check_joints
 from physeval_model.robot.robot import Robot
 
 MAX_EPISODES = 60

@@ -35,7 +35,8 @@ def interest_of(
     near = (np.linalg.norm(in_hand[..., :3, 3], axis=-1) < 0.07 + shapes.spans.sum(axis=1)).any(axis=1)
     closed_m = openings_m[before] - openings_m
     grasping = near.any(axis=1) & (np.abs(closed_m) > FINGER_TRACKING_M).any(axis=1)
-    interest = 0.03 + 0.5 * near.any(axis=1) + (loose * np.where(levers_m, 3, 1)).max(axis=1) + stalled + 2 * grasping
+    looseness = (loose * np.where(shapes.is_ball, 1, 3)).max(axis=1)
+    interest = 0.03 + 0.5 * near.any(axis=1) + looseness + stalled + 2 * grasping
     interest += 2 * (squeezing.sum(axis=1) > 1)
     # A moment with many parts makes many crops.
     interest *= min(1, 3 / len(levers_m))

@@ -7,7 +7,7 @@ from physeval_model.codecs.motion import latent as lt
 from physeval_model.codecs.motion.crops import SLOTS, TOUCHING_M
 from physeval_model.codecs.motion.encoding import Encoded, into_frames
 from physeval_model.codecs.motion.patches import Hands, Shapes
-from physeval_model.codecs.motion.replay import EXACT, LOST, size_m
+from physeval_model.codecs.motion.replay import ARM_LEVER_M, EXACT, LOST, size_m
 from physeval_model.codecs.motion.state import Attempt, State
 from physeval_model.codecs.motion.takes import STILL_M, Takes
 from physeval_model.geometry.poses import difference, invert
@@ -30,8 +30,8 @@ def true_latent(
 
     free = ~((then.joints != then.servo)[crops.rows] & hands.arms[crops.hands]).any(axis=1)
     tool = then.Ts_world_tool[at]
-    stopped = size_m(difference(tool, now.Ts_world_tool[at]), 0.05) < STILL_M
-    stopped &= size_m(difference(tool, attempt.Ts_world_tool_now[at]), 0.05) < ASTRAY_M
+    stopped = size_m(difference(tool, now.Ts_world_tool[at]), ARM_LEVER_M) < STILL_M
+    stopped &= size_m(difference(tool, attempt.Ts_world_tool_now[at]), ARM_LEVER_M) < ASTRAY_M
     hand[:, lt.ARM_GATE] = np.column_stack([free, stopped & ~free, ~free & ~stopped])
     deflection = difference(tool, attempt.Ts_world_tool[at])
     hand[:, lt.DEFLECTION] = into_frames(frames, deflection[:, None])[:, 0] / lt.ARM_UNIT
@@ -49,7 +49,7 @@ def true_latent(
     own, before, after = (Ts[slots] @ encoded.Ts_part_pivot for Ts in moments)
     back = now.Ts_world_tool @ invert(then.Ts_world_tool)
     uncarried, by_other = (back[crops.rows, h][:, None] @ after for h in (crops.hands, crops.other_hands))
-    levers_m = shapes.levers[state.shapes[slots]]
+    levers_m, is_ball = shapes.levers[state.shapes[slots]], shapes.is_ball[state.shapes[slots]]
     moved_m, slipped_m, other_m = (size_m(difference(T, before), levers_m) for T in (after, uncarried, by_other))
     touched, touched_by_other = np.moveaxis(crops.gaps_m < TOUCHING_M, -1, 0)
     touched = touched | ((crops.gaps_m[..., 0] < BORNE_M) & (moved_m > STILL_M) & (slipped_m < moved_m / 2))
@@ -61,7 +61,7 @@ def true_latent(
     settled = size_m(drift * (0, 0, 1, 1, 1, 0), levers_m) < ASTRAY_M
     # So does a ball that has sunk into what carries it, and a long part that lies askew between squeezing fingers.
     error = difference(before, own)
-    sunk = (levers_m == 0) & (np.abs(error[..., 2]) > ASTRAY_M)
+    sunk = is_ball & (np.abs(error[..., 2]) > ASTRAY_M)
     askew = np.abs(np.sum(error[..., 3:] * tool[:, None, :3, 2], axis=-1)) > ASKEW_RAD
     askew &= shapes.spans[state.shapes[slots]].any(axis=-1) & touched & ~free[:, None]
     held, held_by_other = held & ~sunk & ~askew, held_by_other & ~askew
@@ -69,7 +69,7 @@ def true_latent(
     rest = ~(still | held | held_by_other)
     sliding, loose = rest & touched & (slipped_m < 1.3 * moved_m), rest & (~touched | (moved_m <= 1.3 * slipped_m))
     parts[..., lt.PART_GATE] = np.stack([still, held, held_by_other, sliding, loose], axis=-1)
-    scales = ((levers_m[..., None] > 0) | (np.arange(6) < 3)) / lt.PART_UNIT
+    scales = (~is_ball[..., None] | (np.arange(6) < 3)) / lt.PART_UNIT
     parts[..., lt.SLIP] = into_frames(frames, difference(uncarried, own)) * scales
     parts[..., lt.DRIFT] = into_frames(frames, drift) * scales
     # With no gate, a body costs nothing. Beside a part that is lost, no other body can be explained either.

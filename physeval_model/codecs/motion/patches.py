@@ -38,6 +38,10 @@ class Shapes(NamedTuple):
     spans: Float[np.ndarray, "part 3"]
     """From a long part's middle to near its end; zeros for the others."""
 
+    @property
+    def is_ball(self) -> Bool[np.ndarray, " part"]:
+        return self.levers == 0
+
 
 class Hands(NamedTuple):
     fields: Fields

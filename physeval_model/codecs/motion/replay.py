@@ -8,9 +8,10 @@ from jaxtyping import Bool, Float, Int
 from scipy.ndimage import maximum_filter1d, median_filter
 
 from physeval_model.codecs.motion.patches import LEVER_M
-from physeval_model.codecs.tracks import check_joints, follow_tracks
+from physeval_model.codecs.tracks import follow_tracks
 from physeval_model.geometry.poses import difference, invert
 from physeval_model.recordings.episode import Episode, footage_folder, read_episode
+from physeval_model.recordings.robots import check_joints
 from physeval_model.robot.robot import Robot
 from physeval_model.robot.servo import Delay, follow, servo_path, step_gain
 from physeval_model.scene.scene import Scene
@@ -21,6 +22,8 @@ LOST, ROUGH, EXACT = range(3)
 """A part's pose is a guess; is right to a few millimetres; or is also right in how it changes."""
 TRACKING_M = 0.0012
 """A tool this near its servo's path is following it."""
+ARM_LEVER_M = 0.05
+"""How much a tool's turn counts in that, in metres a radian."""
 FINGER_TRACKING_M = 0.0006
 SMOOTHING_STEPS = 9
 CONTACT_M = 0.03
@@ -90,7 +93,7 @@ def _stopped(
     robot: Robot, joints: np.ndarray, servo: np.ndarray, tools: np.ndarray, near: np.ndarray
 ) -> Bool[np.ndarray, "moment joint"]:
     """An arm that is much further from its servo than it usually gets, and fingers that have halted short of theirs."""
-    behind_m = size_m(difference(tools, robot.tool_poses(robot.link_poses(servo))), 0.05)
+    behind_m = size_m(difference(tools, robot.tool_poses(robot.link_poses(servo))), ARM_LEVER_M)
     usual_m = [
         np.quantile(hand_m[~own], 0.9) if not own.all() else 0 for hand_m, own in zip(behind_m.T, near.T, strict=True)
     ]

@@ -10,14 +10,14 @@ from safetensors.numpy import load_file, save_file
 
 from physeval_model.codecs.motion.interest import interest_of
 from physeval_model.codecs.motion.patches import Shapes, part_shapes
-from physeval_model.codecs.motion.replay import FINGER_TRACKING_M, TRACKING_M, Replay, read_replay, size_m
+from physeval_model.codecs.motion.replay import ARM_LEVER_M, FINGER_TRACKING_M, TRACKING_M, Replay, read_replay, size_m
 from physeval_model.codecs.motion.state import LONG_AT_REST
-from physeval_model.codecs.tracks import robot_of
 from physeval_model.digests import digest, file_digest, folder_digest
 from physeval_model.errors import InputError
 from physeval_model.geometry.fields import Fields
 from physeval_model.geometry.poses import difference
 from physeval_model.recordings.episode import footage_folder
+from physeval_model.recordings.robots import robot_of
 from physeval_model.recordings.start import read_start
 from physeval_model.robot.servo import follow
 from physeval_model.robot.servo_fit import ServoFit
@@ -99,7 +99,7 @@ def _take(scene: Scene, shapes: Shapes, replay: Replay, stride: int) -> Takes:
     servo = np.concatenate([reached[:1], follow(robot, reached[0], commands[:-1])])
     tools, free_tools = robot.tool_poses(robot.link_poses(np.stack([reached, servo])))
 
-    stalled = size_m(difference(tools, free_tools), 0.05) > TRACKING_M
+    stalled = size_m(difference(tools, free_tools), ARM_LEVER_M) > TRACKING_M
     arms = robot.kinematics.arm_joints([gripper.palm for gripper in robot.grippers])
     hindered: Bool[np.ndarray, "moment joint"] = stalled @ arms
     openings = [gripper.joint for gripper in robot.grippers]

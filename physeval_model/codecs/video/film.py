@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from jaxtyping import Float
 
-from physeval_model.codecs.tracks import check_joints, follow_tracks, load_robot, robot_of
+from physeval_model.codecs.tracks import follow_tracks
 from physeval_model.codecs.video.codec import Clip, VideoCodec
 from physeval_model.codecs.video.frame import Reference
 from physeval_model.codecs.video.sources import Source, recorded, redrawn
@@ -17,6 +17,7 @@ from physeval_model.codecs.video.stride import Stride
 from physeval_model.digests import digest, file_digest, folder_digest
 from physeval_model.errors import InputError
 from physeval_model.recordings.episode import Episode, footage_folder, read_episode, read_sources
+from physeval_model.recordings.robots import check_joints, load_robot, robot_of
 from physeval_model.recordings.start import read_start
 from physeval_model.robot.digest import profile_digest
 from physeval_model.robot.servo import Delay, follow

@@ -1,6 +1,6 @@
 """Which recordings of a folder are replayed, and as which task."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from physeval_model.errors import InputError
@@ -8,13 +8,13 @@ from physeval_model.evaluation.statistics.wording import counted, listed
 from physeval_model.evaluation.study.identity import path_digest
 from physeval_model.evaluation.study.jobs import Subject
 from physeval_model.recordings.episode import SUFFIX, EpisodeInfo, read_episode, read_info
-from physeval_model.recordings.fingerprint import fingerprint
+from physeval_model.recordings.fingerprint import fingerprints
 from physeval_model.tasks import TASK_NAMES, Task, read_task
 
 NO_TASK = "(no task)"
 
 
-def held_out(folder: Path, learned_from: Collection[str]) -> tuple[dict[str, Path], list[str]]:
+def held_out(folder: Path, learned_from: set[str]) -> tuple[dict[str, Path], list[str]]:
     """By name, those that the model may be checked on; and the names of those that it has learned from all the same."""
     if not (paths := sorted(folder.rglob(f"*{SUFFIX}"))):
         raise InputError(f"{folder} holds no {SUFFIX} file. `physeval import RECORDINGS --out {folder}` makes some.")
@@ -25,7 +25,7 @@ def held_out(folder: Path, learned_from: Collection[str]) -> tuple[dict[str, Pat
         )
     by_stem = len({path.stem for path in kept}) == len(kept)
     named = {path.stem if by_stem else str(path.relative_to(folder).with_suffix("")): path for path in kept}
-    seen = [name for name, path in named.items() if learned_from and fingerprint(read_episode(path)) in learned_from]
+    seen = [name for name, path in named.items() if learned_from and learned_from & fingerprints(read_episode(path))]
     if len(seen) == len(named):
         raise InputError(
             f"The model was trained on every held-out episode of {folder}, under another split. "

@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from physeval_model.robot.robot import Robot
 from physeval_model.twin.layout import Light, Look
-from physeval_model.twin.scenes import hsv_rgb
+from physeval_model.twin.looks import hsv_rgb, random_light_direction
 from physeval_model.twin.stage import Finish
 
 PRINT_SIDE = 2048
@@ -19,16 +19,15 @@ def random_finish(robot: Robot, rng: Generator) -> Finish:
     return Finish(paints, _workbench(rng), thrifty=True)
 
 
-def random_look(rng: Generator) -> Look:
-    azimuth, elevation = rng.uniform(-np.pi, np.pi), np.radians(rng.uniform(50, 65))
-    direction = np.cos(elevation) * np.cos(azimuth), np.cos(elevation) * np.sin(azimuth), -np.sin(elevation)
+def cell_look(rng: Generator) -> Look:
+    direction = random_light_direction(rng, (50, 65))
     return Look(
         table_texture=0,
         table_rgb=(1, 1, 1),
         floor_rgb=hsv_rgb(rng.uniform(0, 360), 0.15, 0.25),
         wall_rgb=hsv_rgb(rng.uniform(0, 360), 0.15, 0.65),
         ambient=0.55,
-        lights=(Light(direction=np.round(direction, 3).tolist(), strength=0.45),),
+        lights=(Light(direction=direction, strength=0.45),),
         shadows=True,
     )
 

@@ -7,7 +7,6 @@ import shutil
 from pathlib import Path
 from typing import Literal
 
-import yaml
 from pydantic import BaseModel, ConfigDict
 
 from physeval_model.errors import InputError
@@ -17,9 +16,9 @@ from physeval_model.twin.cell.bag import write_bag
 from physeval_model.twin.cell.rig import TRUE_FILE, nominal_robot, write_rig
 from physeval_model.twin.cell.studio import Studio, episode_name
 from physeval_model.twin.cell.things import TASKS
+from physeval_model.twin.settings_file import check_empty, check_unchanged, write_settings
 from physeval_model.twin.starts import Stream, generator
-from physeval_model.whole_files import whole_file, write_whole
-from physeval_model.yaml_files import read_yaml
+from physeval_model.whole_files import whole_file
 
 SETTINGS_FILE = "truth/cell.yaml"
 FIRST_STAMP_S, SPACING_S = 1_760_000_000, 60
@@ -43,14 +42,12 @@ class Cell(BaseModel):
         if unknown := [task for task in self.tasks if task not in TASKS]:
             raise InputError(f"The practice cell has no task '{unknown[0]}'. Its tasks: {', '.join(TASKS)}.")
         if (out / SETTINGS_FILE).exists():
-            earlier = read_yaml(out / SETTINGS_FILE, Cell)
-            if changes := [f"{key} {value}" for key, value in earlier if value != getattr(self, key)]:
-                raise InputError(f"{out} was recorded with {', '.join(changes)}. Give the same, or another folder.")
-        elif out.exists() and (not out.is_dir() or any(out.iterdir())):
-            raise InputError(f"{out} exists, and is not a practice cell to resume. Give a new or empty folder.")
+            check_unchanged(self, out / SETTINGS_FILE, f"{out} was recorded")
+        else:
+            check_empty(out, "practice cell")
         if not (out / TRUE_FILE).exists():
             robot = nominal_robot(description)
-            write_whole(out / SETTINGS_FILE, yaml.safe_dump(self.model_dump(mode="json"), sort_keys=False).encode())
+            write_settings(self, out / SETTINGS_FILE)
             write_rig(robot, self.width, out, rng)
         (out / "bags").mkdir(exist_ok=True)
 

@@ -13,7 +13,7 @@ from physeval_model.recordings.episode import Episode, EpisodeInfo
 from physeval_model.recordings.footage import Frame
 from physeval_model.robot.robot import Robot
 from physeval_model.tasks import read_task
-from physeval_model.twin.cell.decor import random_finish, random_look
+from physeval_model.twin.cell.decor import cell_look, random_finish
 from physeval_model.twin.cell.sensor import CLOSE, FAR, Sensor
 from physeval_model.twin.cell.things import cell_layout
 from physeval_model.twin.demonstrator import attempt
@@ -40,7 +40,7 @@ class Studio:
     def __init__(self, true_profile: Path, seed: int) -> None:
         self.robot, self._seed = Robot(true_profile), seed
         rng = generator(Stream.CELL_RIG, seed, 1)
-        self._look, self._finish = random_look(rng), random_finish(self.robot, rng)
+        self._look, self._finish = cell_look(rng), random_finish(self.robot, rng)
         self._sensors = {n: Sensor(m.camera, FAR if m.fixed else CLOSE, rng) for n, m in self.robot.cameras.items()}
 
     @functools.cached_property

@@ -10,16 +10,10 @@ from physeval_model.geometry.poses import transform
 from physeval_model.robot.moves import level
 from physeval_model.robot.robot import Robot
 from physeval_model.tasks.colours import HUES_DEG, Colour
+from physeval_model.twin.arranging import are_apart, is_shown, moved, random_layout
 from physeval_model.twin.layout import Layout, Look, Rgb, Thing
-from physeval_model.twin.scenes import (
-    MARK_THICKNESS_M,
-    are_apart,
-    hsv_rgb,
-    is_shown,
-    moved,
-    random_layout,
-    random_thing,
-)
+from physeval_model.twin.looks import hsv_rgb
+from physeval_model.twin.scenes import MARK_THICKNESS_M, random_thing
 from physeval_model.twin.workspace import Workspace
 
 TASKS = "place", "stack", "push", "bowl"

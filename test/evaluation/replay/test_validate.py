@@ -30,7 +30,7 @@ from physeval_model.evaluation.study.hosting import Host
 from physeval_model.evaluation.study.nursery import Nursery
 from physeval_model.evaluation.study.pool import Resources
 from physeval_model.recordings.episode import Episode, EpisodeInfo, read_episode, write_episode
-from physeval_model.recordings.fingerprint import fingerprint
+from physeval_model.recordings.fingerprint import fingerprints
 from physeval_model.recordings.footage import FootageWriter, Frame, read_frames
 from physeval_model.recordings.start import StartInfo, read_start, write_start
 from physeval_model.recordings.stills import frames_near
@@ -231,11 +231,11 @@ def test_stills_are_the_nearest_frames(data):
 
 
 def test_what_the_model_learned_from_is_never_replayed(data):
-    good, miss = (fingerprint(read_episode(data / "episodes" / f"{name}.episode")) for name in ("good", "miss"))
-    paths, seen = held_out(data, {good})
+    good, miss = (fingerprints(read_episode(data / "episodes" / f"{name}.episode")) for name in ("good", "miss"))
+    paths, seen = held_out(data, good)
     assert (list(paths), seen) == (["miss"], ["broken", "glass", "good"])
     with pytest.raises(InputError, match="trained on every held-out episode"):
-        held_out(data, {good, miss})
+        held_out(data, good | miss)
 
 
 def test_tasks_are_found_by_name_file_or_instruction(data, tmp_path):
