@@ -144,7 +144,7 @@ def test_a_long_recording_gives_few_clips_and_those_that_move(robot, episodes):
     episode, path = read_episode(episodes[0]), episodes[0].with_suffix(".long")
     stamps_s = np.arange(0, 600, 0.1)
     joints = robot.home + np.maximum(stamps_s - 300, 0).clip(0, 0.5)[:, None] * np.sin(stamps_s)[:, None]
-    write_episode(replace(episode, stamps_s=stamps_s, joints=joints), path)
+    write_episode(replace(episode, stamps_s=stamps_s, joints=joints, commands=joints[1:]), path)
     clips = choose_clips(robot, [path], "head", [robot.cameras["left_wrist"].link])
     assert 5 < len(clips) <= CLIPS
     assert all(clip.end_s > 300 and clip.end_s - clip.start_s < 4 for clip in clips)

@@ -76,7 +76,6 @@ def import_path() -> list[str]:
 
 if __name__ == "__main__":
     with uncollected():
-        import physeval_model.imagination.world  # noqa: F401
         from physeval_model.evaluation.study.worker import serve
 
     run_and_exit(lambda: tend(Connection(int(sys.argv[1])), serve))

@@ -10,6 +10,7 @@ import numpy as np
 
 from physeval_model.evaluation.judges.last_frames import last_frames_folder, write_last_frames
 from physeval_model.evaluation.outcome import NOT_JUDGED
+from physeval_model.evaluation.replay.demonstrations import rehearse
 from physeval_model.evaluation.report.film import write_film
 from physeval_model.evaluation.study.adapters import RosAdapter, ros_adapter
 from physeval_model.evaluation.study.entrants import OPENPI
@@ -112,9 +113,6 @@ class Player:
             yield self._conclude(slots[run], run, world, order.index(run), batch.filmed)
 
     def rehearse(self, job: Demonstration) -> Rehearsed:
-        # Not above, where it would load diffusers before the nursery is forked.
-        from physeval_model.evaluation.replay.demonstrations import rehearse
-
         return rehearse(self._worlds.imagined, self._judges, job)
 
     @cached_property
