@@ -18,6 +18,7 @@ from physeval_model.imagination.config import PRESETS, ModelConfig
 from physeval_model.network.dit import HybridDiT
 from physeval_model.robot.servo_fit import ServoFit
 from physeval_model.tensor_files import read_description, read_tensors, stream_tensors
+from physeval_model.user_folder import expanded
 
 MODELS = SHARE / "config" / "models"
 DEFAULT_MODEL = "mini"
@@ -98,7 +99,7 @@ def save_model(model: Model, folder: Path, weight: Callable[[str], torch.Tensor]
 def model_path(name: str | Path) -> Path:
     """The file of a bundled model, of a checkpoint folder, or the file itself."""
     bundled = {path.parent.name: path for path in MODELS.glob(f"*/{MODEL_FILE}")}
-    given = Path(name).expanduser()
+    given = expanded(name)
     path = bundled.get(str(name), given if given.is_file() else given / MODEL_FILE)
     if path.is_file():
         return path

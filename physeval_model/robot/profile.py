@@ -10,7 +10,6 @@ from pydantic import AfterValidator, BeforeValidator, Field, FiniteFloat, model_
 
 from physeval_model.bundled import SHARE
 from physeval_model.errors import InputError
-from physeval_model.robot.camera_info import write_camera as write_camera
 from physeval_model.robot.section import Positive, Section
 from physeval_model.robot.wire_profile import WireProfile
 from physeval_model.user_folder import expanded

@@ -8,7 +8,7 @@ from pydantic import Field, FiniteFloat, ValidationError, model_validator
 
 from physeval_model.errors import InputError
 from physeval_model.geometry.poses import pose
-from physeval_model.robot.profile import Positive, Section
+from physeval_model.robot.section import Positive, Section
 from physeval_model.world import Start
 from physeval_model.yaml_files import faults
 

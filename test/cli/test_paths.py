@@ -10,6 +10,7 @@ import yaml
 
 from physeval_model.errors import InputError
 from physeval_model.evaluation.study.plan import read_study
+from physeval_model.imagination.checkpoint import model_path
 from physeval_model.recordings.start import read_start
 from physeval_model.recordings.video import Video
 from physeval_model.robot.description import profile_description
@@ -25,7 +26,7 @@ def home(tmp_path, monkeypatch):
     return tmp_path
 
 
-@pytest.mark.parametrize("find", [profile_path, read_start, read_study, read_task])
+@pytest.mark.parametrize("find", [model_path, profile_path, read_start, read_study, read_task])
 def test_the_home_of_no_user_is_a_path_that_does_not_exist(find):
     with pytest.raises(InputError, match="~nosuchuser/x"):
         find("~nosuchuser/x")

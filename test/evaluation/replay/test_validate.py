@@ -34,8 +34,8 @@ from physeval_model.recordings.fingerprint import fingerprints
 from physeval_model.recordings.footage import FootageWriter, Frame, read_frames
 from physeval_model.recordings.start import StartInfo, read_start, write_start
 from physeval_model.recordings.stills import frames_near
+from physeval_model.robot.camera_info import write_camera
 from physeval_model.robot.moves import tool_pose
-from physeval_model.robot.profile import write_camera
 from physeval_model.robot.robot import Robot
 from physeval_model.scene.sighting import grown
 from physeval_model.tasks import read_task
