@@ -22,6 +22,7 @@ from physeval_ros.process import SimProcess, private_domain
 from physeval_ros.topics import COLOUR, VIEWS
 
 HELP_RUNS = 5
+LOW_M = 0.002
 
 
 @dataclass(frozen=True)
@@ -103,11 +104,20 @@ def _run(options: Options, seconds: float, depth: bool, help_s: float) -> RosTim
 
 
 def _photographed_start(options: Options, folder: Path) -> str:
+    """The last hand is low over the table, and scrapes it as it sways: in free space the network does not run."""
     from physeval_model.recordings.start import write_start
+    from physeval_model.robot.moves import tool_pose
     from physeval_model.robot.robot import Robot
-    from physeval_model.twin.starts import make_start
+    from physeval_model.twin.starts import make_start, photographed
 
-    write_start(make_start(Robot(options.profile, options.robot_description or None), Options.start, 0), folder)
+    robot = Robot(options.profile, options.robot_description or None)
+    start, joints = make_start(robot, Options.start, 0), robot.home
+    for gripper in robot.grippers[-1:]:
+        T_world_tool = tool_pose(robot, gripper, joints)
+        T_world_tool[2, 3] = LOW_M
+        joints = robot.reach(gripper, T_world_tool, joints)
+    lowered = replace(start, joints=dict(zip(robot.joint_names, joints.tolist(), strict=True)))
+    write_start(photographed(robot, lowered), folder)
     return str(folder)
 
 
