@@ -5,15 +5,19 @@ from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Bool, Float
+from safetensors.numpy import load_file, save_file
 
+from physeval_model.digests import digest, folder_digest
 from physeval_model.geometry.poses import invert
 from physeval_model.recordings.episode import Episode
+from physeval_model.robot.digest import profile_digest
 from physeval_model.scene.scene import Scene
 from physeval_model.tracking.following import Follower
 from physeval_model.tracking.glances import grouped_glances
 from physeval_model.tracking.likeness import likeness_of
 from physeval_model.tracking.spells import smoothed
 from physeval_model.tracking.surroundings import Surroundings
+from physeval_model.whole_files import whole_file
 
 TRACKS_FORMAT = 2
 """Changes with the tracker, so that what an earlier one found is not used."""
@@ -29,10 +33,21 @@ class Tracks(NamedTuple):
     """Where it is false, the pose is a guess."""
 
 
-def track(scene: Scene, episode: Episode, footage: Path) -> Tracks:
-    """The scene is that of the episode's start."""
+def track(scene: Scene, episode: Episode, footage: Path, cache: Path | None = None) -> Tracks:
+    """The scene is that of the episode's start. `cache` is a folder that any runs may share."""
     if not scene.parts:
         return Tracks(np.empty((len(episode.joints), 0, 4, 4)), np.empty((len(episode.joints), 0), bool))
+    if cache is None:
+        return _tracked(scene, episode, footage)
+    arrays = scene.fields.values, scene.Ts_world_part, episode.stamps_s, episode.commands, episode.joints
+    name = digest(TRACKS_FORMAT, profile_digest(scene.robot), folder_digest(footage), *(a.tobytes() for a in arrays))
+    if not (path := cache / f"{name[:24]}.tracks").exists():
+        with whole_file(path, shared=True) as partial:
+            save_file(_tracked(scene, episode, footage)._asdict(), partial)
+    return Tracks(**load_file(path))
+
+
+def _tracked(scene: Scene, episode: Episode, footage: Path) -> Tracks:
     robot, stalled = scene.robot, _stalled(scene, episode)
     likenesses = [likeness_of(scene, index) for index in range(len(scene.parts))]
     followers = [Follower(index, T, len(robot.grippers)) for index, T in enumerate(scene.Ts_world_part)]

@@ -74,13 +74,13 @@ def test_parts_are_tracked_and_are_exactly_still_or_exactly_carried(recording, r
     assert np.abs(replay.joints - recording.joints).mean() < np.abs(unadjusted - recording.joints).mean() / 10
 
 
-def test_what_vanishes_or_is_not_filmed_is_not_seen(recording, tmp_path):
+def test_what_vanishes_or_is_not_filmed_is_not_seen_and_the_cache_follows_the_footage(recording, tmp_path):
     episode, frames = read_episode(recording.path), list(read_frames(recording.folder / "film", "head"))[:4]
     for gone in False, True:
         with FootageWriter(tmp_path / "film") as writer:
             for index, frame in enumerate(frames):
                 writer.add("head", frame._replace(depth_m=frame.depth_m + 0.2 * (gone and index > 1)))
-        seen = track(recording.scene, episode, tmp_path / "film").seen
+        seen = track(recording.scene, episode, tmp_path / "film", tmp_path / "cache").seen
         assert seen[: EVERY + 1].all() and (seen[2 * EVERY] != gone).all() and not seen[4 * EVERY :].any()
     (tmp_path / "film" / "head.depth.nut").unlink()
     with pytest.raises(InputError, match="physeval depth"):
