@@ -116,5 +116,5 @@ def _medians(timers: list[Any], seconds: float) -> Iterator[float]:
 
 
 def _compared(inputs: Inputs, name: str, work: str, baseline: str, ours_s: float, baseline_s: float) -> Comparison:
-    times = {"ours_ms": 1000 * ours_s, "baseline_ms": 1000 * baseline_s, "speedup": baseline_s / ours_s}
+    times: dict[str, Any] = {"ours_ms": 1000 * ours_s, "baseline_ms": 1000 * baseline_s, "speedup": baseline_s / ours_s}
     return Comparison(**inputs.model_dump(), name=name, **times, baseline=baseline, work=work)

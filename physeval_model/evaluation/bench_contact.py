@@ -15,6 +15,7 @@ from physeval_model.geometry.camera import Camera
 from physeval_model.geometry.fields import RANGE_M
 from physeval_model.geometry.mesh import area_vectors, surface_points
 from physeval_model.geometry.poses import invert, transform
+from physeval_model.geometry.proximity import Obstacles
 from physeval_model.geometry.threads import in_parallel
 from physeval_model.robot.robot import Robot
 from physeval_model.scene.painter import Painter
@@ -67,7 +68,8 @@ class ContactChunk:
     def ours(self, keep: bool = False) -> list[dict[str, Any]]:
         """Every pixel gets a distance. The robot's depth is drawn here too, though the motion image already has it."""
         images: list[dict[str, Any]] = [{name: [None, None] for name in self.references} for _ in self.frames]
-        views, built = [(frame, name) for frame in range(len(self.frames)) for name in self.references], []
+        views = [(frame, name) for frame in range(len(self.frames)) for name in self.references]
+        built: list[Obstacles] = []
 
         def to_gripper(frame: int, name: str) -> None:
             image = scene_to_gripper(self.robot, self.frames[frame], self.references[name])
@@ -79,8 +81,8 @@ class ContactChunk:
             images[frame][name][0] = image if keep else None
 
         # One thread builds the tree while the others draw the images that do not need it.
-        jobs = [lambda: built.append(cloud_obstacles(self.scene)), *(partial(to_gripper, *view) for view in views)]
-        in_parallel(lambda job: job(), jobs)
+        jobs: list[Callable[[], None]] = [lambda: built.append(cloud_obstacles(self.scene))]
+        in_parallel(lambda job: job(), jobs + [partial(to_gripper, *view) for view in views])
         in_parallel(lambda view: to_scene(*view), views)
         return images
 

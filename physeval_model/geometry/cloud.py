@@ -27,7 +27,7 @@ class Cloud(NamedTuple):
 
 def build_cloud(points: Float[np.ndarray, "point 3"]) -> Cloud:
     """Points that follow each other along a Z-order curve are near each other, so one sort makes the tree."""
-    points, leaves = np.require(points, np.float32, "CW"), -(-len(points) // WIDTH)
+    points, leaves = np.require(points, np.float32, ["C", "W"]), -(-len(points) // WIDTH)
     keys = np.empty((2, len(points)), np.int64)
     if leaves:
         # A few strays far away must not leave all the rest in one cell.

@@ -157,5 +157,5 @@ def as_words(rgb: UInt8[np.ndarray, "height width 3"]) -> UInt32[np.ndarray, "he
 def reciprocal(image: Float[np.ndarray, "height width"]) -> Float[np.ndarray, "height width"]:
     """Depth from nearness, or nearness from depth: 0 stays 0."""
     out = np.empty(image.shape, np.float32)
-    reciprocals(np.require(image, np.float32, "CW").ravel(), out.ravel())
+    reciprocals(np.require(image, np.float32, ["C", "W"]).ravel(), out.ravel())
     return out

@@ -4,9 +4,8 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.extending import intrinsic
 
-from physeval_model.geometry.lanes import FLOATS, INTS, MASK, WIDTH, WORD, Lanes, LanesType, as_lanes, call
+from physeval_model.geometry.lanes import FLOATS, INTS, MASK, WIDTH, WORD, Lanes, LanesType, as_lanes, call, intrinsic
 
 
 def _kind(array: types.Array) -> LanesType:

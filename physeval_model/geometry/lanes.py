@@ -9,14 +9,17 @@ from collections.abc import Callable
 from typing import Any, TypeAlias
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+from numba.extending import lower_builtin, models, register_model, type_callable
 
 WIDTH = 16
 
 Lanes: TypeAlias = Any
 """They exist only inside kernels."""
+
+intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
+"""Numba's own annotation keeps the first parameter, which callers do not pass."""
 
 
 class LanesType(types.Type):

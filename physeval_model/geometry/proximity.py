@@ -70,7 +70,7 @@ def distance_image(
     image, (fx, fy, cx, cy) = np.empty(canvas.nearness.shape, np.float32), canvas.camera.intrinsics
     lens = canvas.T_world_camera @ [[1 / fx, 0, -cx / fx, 0], [0, 1 / fy, -cy / fy, 0], [0, 0, 1, 0], [0, 0, 0, 1]]
     lens[3] = plane @ lens
-    nearness, Ts = np.require(canvas.nearness, np.float32, "CW"), np.array(Ts, float, order="C")
+    nearness, Ts = np.require(canvas.nearness, np.float32, ["C", "W"]), np.array(Ts, float, order="C")
     _fill(image, nearness, lens.astype(np.float32), cloud, fields, Ts, bodies, PROBES)
     return image
 

@@ -119,7 +119,7 @@ def _spans(covering: int, shape: np.ndarray, width: int, places: np.ndarray, sta
             store(places, 2 * room + count, lane)
             store(starts, count, first)
             store(starts, room + count, rows)
-            count, left, rows = count + min(left, WIDTH), left - WIDTH, rows + WIDTH
+            count, left, rows = count + min(int(left), WIDTH), left - WIDTH, rows + WIDTH
     return count
 
 

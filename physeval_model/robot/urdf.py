@@ -18,6 +18,8 @@ from physeval_model.robot.urdf_checks import FARTHEST_M, MOST_TRIANGLES
 
 MAX_FACES_PER_VISUAL = 4000
 """Finer meshes are simplified: their triangles are smaller than pixels."""
+INTRICATE_SHARE, MAX_INTRICATE_FACES = 1 / 6, 12_000
+"""A mesh of very many faces keeps this share of them, up to this many. With fewer, its outline caves in."""
 DEFAULT_COLOUR = (0.8, 0.8, 0.8)
 
 
@@ -96,7 +98,8 @@ def _triangles(visual: urchin.Visual, simplified: bool) -> tuple[np.ndarray, np.
     shape = _shape(visual.geometry).apply_transform(visual.origin)
     vertices, faces = np.asarray(shape.vertices), np.asarray(shape.faces)
     if simplified and len(faces) > MAX_FACES_PER_VISUAL:
-        return fast_simplification.simplify(vertices, faces, target_count=MAX_FACES_PER_VISUAL)
+        count = max(MAX_FACES_PER_VISUAL, min(int(INTRICATE_SHARE * len(faces)), MAX_INTRICATE_FACES))
+        return fast_simplification.simplify(vertices, faces, target_count=count)
     return vertices, faces
 
 
