@@ -57,7 +57,7 @@ def choose_crops(hands: Hands, shapes: Shapes, state: State, attempt: Attempt, T
 
     order = np.argsort(np.where(shown, remoteness, np.inf), axis=-1, kind="stable")
     order = np.where(np.take_along_axis(shown, order, axis=-1), order, -1)
-    order = np.pad(order, ((0, 0), (0, 0), (0, SLOTS)), constant_values=-1)
+    order = np.concatenate([order, np.full((*order.shape[:2], SLOTS), -1)], axis=-1)
     parts = order[rows[:, None], grippers[:, None], ranks[:, None] * SLOTS + np.arange(SLOTS)]
     apart_m = np.linalg.norm(tools[:, None] - tools[:, :, None], axis=-1) + 1e3 * np.eye(tools.shape[1])
     others = apart_m.argmin(axis=-1)[rows, grippers]

@@ -1,5 +1,6 @@
 """From the network's latents to the next reference, and to the steps on the way there."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -86,14 +87,26 @@ def decide(robot: Robot, state: State, attempt: Attempt, encoded: Encoded, predi
     return decision
 
 
-def part_way(
-    robot: Robot, state: State, attempt: Attempt, decision: Decision, step: int
-) -> tuple[Float[np.ndarray, "batch joint"], Float[np.ndarray, "batch link 4 4"], Float[np.ndarray, "batch part 4 4"]]:
-    """Joints, links and parts after `step` + 1 steps of the stride."""
-    share = (step + 1) / attempt.servo_path.shape[1]
-    between = decision.joints + (1 - share) * (state.joints - decision.joints)
-    joints = np.where(decision.unhindered, attempt.servo_path[:, step], between)
-    Ts_world_link, Ts_world_part = robot.link_poses(joints), state.Ts_world_part.copy()
+class Poses(NamedTuple):
+    joints: Float[np.ndarray, "batch joint"]
+    Ts_world_link: Float[np.ndarray, "batch link 4 4"]
+    Ts_world_part: Float[np.ndarray, "batch part 4 4"]
+
+
+def part_way(robot: Robot, state: State, attempt: Attempt, decision: Decision, steps: Sequence[int]) -> list[Poses]:
+    """After each of these steps of the stride, the first being 0."""
+    shares = (np.array(steps) + 1) / attempt.servo_path.shape[1]
+    between = decision.joints + (1 - shares[:, None, None]) * (state.joints - decision.joints)
+    joints = np.where(decision.unhindered, attempt.servo_path[:, steps].swapaxes(0, 1), between)
+    # In one call, which costs about the same for any number of poses.
+    each = zip(shares, joints, robot.link_poses(joints), strict=True)
+    return [Poses(q, Ts, _parts_at(robot, state, attempt, decision, share, Ts)) for share, q, Ts in each]
+
+
+def _parts_at(
+    robot: Robot, state: State, attempt: Attempt, decision: Decision, share: float, Ts_world_link: np.ndarray
+) -> Float[np.ndarray, "batch part 4 4"]:
+    Ts_world_part = state.Ts_world_part.copy()
     if (loose := decision.own_motions.any(axis=-1)).any():
         Ts_world_part[loose] = displace(Ts_world_part[loose], share * decision.own_motions[loose])
     if (held := decision.carriers >= 0).any():
@@ -102,11 +115,13 @@ def part_way(
         # A hand that has not moved leaves its part exactly as it was, rounding included.
         moving = (tools != before).any(axis=(1, 2), keepdims=True)
         Ts_world_part[held] = np.where(moving, tools @ invert(before) @ Ts_world_part[held], Ts_world_part[held])
-    return joints, Ts_world_link, Ts_world_part
+    return Ts_world_part
 
 
-def next_state(robot: Robot, state: State, attempt: Attempt, decision: Decision) -> State:
-    joints, Ts_world_link, Ts_world_part = part_way(robot, state, attempt, decision, attempt.servo_path.shape[1] - 1)
+def next_state(robot: Robot, state: State, attempt: Attempt, decision: Decision, last: Poses | None = None) -> State:
+    """`last` is the stride's last step, if that is at hand."""
+    last = last or part_way(robot, state, attempt, decision, [attempt.servo_path.shape[1] - 1])[0]
+    joints, Ts_world_link, Ts_world_part = last
     hand_motions = difference(robot.tool_poses(Ts_world_link), attempt.Ts_world_tool_now)
     opened = (joints - state.joints)[:, hand_shapes(robot).openings, None]
     moved = (Ts_world_part != state.Ts_world_part).any(axis=(2, 3))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from jaxtyping import Float
+from jaxtyping import Float, Shaped
 
 from physeval_model.codecs.injection import Control
 from physeval_model.codecs.motion.contact import CONTACT_CHANNELS, TOKENS, read_crops
@@ -43,12 +43,17 @@ def into_frames(frames: np.ndarray, motions: Float[np.ndarray, "crop n 6"]) -> F
 
 def encode(
     hands: Hands, shapes: Shapes, state: State, attempt: Attempt, mirror: np.random.Generator | None = None
-) -> Encoded:
-    """With `mirror`, each crop is reflected at random: physics is the same in a mirror, so that is more data."""
+) -> Encoded | None:
+    """None if nothing can be in the way or move.
+
+    With `mirror`, each crop is reflected at random: physics is the same in a mirror, so that is more data.
+    """
     Ts_hand = np.stack([state.Ts_world_link[:, hands.links], attempt.Ts_world_link[:, hands.links]], axis=1)
     # Numba would compile the kernels again for each memory layout, which takes many seconds.
     state, Ts_hand = State(*map(np.ascontiguousarray, state)), np.ascontiguousarray(Ts_hand)
     crops = choose_crops(hands, shapes, state, attempt, Ts_hand)
+    if not len(crops.rows):
+        return None
     rows, parts, at = crops.rows[:, None], crops.parts, (crops.rows, crops.hands)
     tool, later = attempt.Ts_world_tool_now[at], attempt.Ts_world_tool[at]
     signs = np.ones((len(tool), 3, 1))
@@ -88,7 +93,7 @@ def encode(
     last_shift = last[:, _BODY, :3] + np.cross(last[:, _BODY, 3:], from_centre)
     slip = last_shift - last[:, :1, :3] - np.cross(last[:, :1, 3:], from_tool)
     height = middle @ state.planes[crops.rows, :3, None] + state.planes[crops.rows, None, 3:]
-    rested = np.pad(np.minimum(state.rested[rows, parts] / LONG_AT_REST, 1), ((0, 0), (1, 0)))[:, _BODY, None]
+    rested = _by_token(0.0, np.minimum(state.rested[rows, parts] / LONG_AT_REST, 1))
     tool_axes = tool[:, :3, :3] * signs.swapaxes(1, 2)
     joint = crops.rows, hands.openings[crops.hands]
     opening = state.joints[joint][:, None, None]
@@ -122,7 +127,7 @@ def encode(
         np.tanh(squeeze / 0.001),
     ]
     vector = [_squashed(motions, np.repeat([0.002, 0.02], 3)).reshape(-1, 1, 18), *fingers_vector]
-    present = np.pad(parts >= 0, ((0, 0), (1, 0)), constant_values=True)[:, _BODY, None]
+    present = _by_token(True, parts >= 0)
 
     def motion() -> torch.Tensor:
         length = _squashed(np.linalg.norm(shift, axis=-1, keepdims=True), 0.0003)
@@ -161,6 +166,12 @@ def _squashed(values: np.ndarray, scale: float | np.ndarray) -> np.ndarray:
     return torch.asinh(torch.from_numpy((values / scale).astype(np.float32))).numpy()
 
 
+def _by_token(of_hand: float, of_slots: Shaped[np.ndarray, "crop slot"]) -> Shaped[np.ndarray, "crop token 1"]:
+    return np.where(_BODY == 0, of_hand, of_slots[:, _BODY - 1])[..., None]
+
+
 def _joined(columns: list[np.ndarray], present: np.ndarray) -> torch.Tensor:
-    columns = [np.broadcast_to(column, (len(present), TOKENS, column.shape[-1])) for column in columns]
-    return torch.from_numpy(np.concatenate(columns, axis=-1, dtype=np.float32) * present)
+    joined, first = np.empty((len(present), TOKENS, sum(column.shape[-1] for column in columns)), np.float32), 0
+    for column in columns:
+        joined[..., first : (first := first + column.shape[-1])] = column
+    return torch.from_numpy(joined * present)

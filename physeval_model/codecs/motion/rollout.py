@@ -104,8 +104,7 @@ class MotionRollout(Rollout):
 
     def advance(self, targets: Mapping[int, Chunk], predict: Predict) -> dict[int, list[Observation]]:
         def by_network(state: State, tried: Attempt, episodes: np.ndarray) -> Decision:
-            encoded = encode(self._hands, self._shapes, state, tried)
-            if not len(encoded.frames):
+            if not (encoded := encode(self._hands, self._shapes, state, tried)):
                 return unhindered(state, tried)
             prediction = predict(self._inputs.tokens(encoded), episodes[encoded.crops.rows])
             return decide(self._robot, state, tried, encoded, prediction)
@@ -117,11 +116,10 @@ class MotionRollout(Rollout):
         state = self._state.select(episodes)
         tried = attempt(robot, state, np.stack(list(targets.values())))
         decision = decider(state, tried, episodes)
-        after, stride = next_state(robot, state, tried, decision), tried.servo_path.shape[1]
-        self._state.overwrite(episodes, after)
+        stride = tried.servo_path.shape[1]
+        steps = part_way(robot, state, tried, decision, range(stride))
+        self._state.overwrite(episodes, next_state(robot, state, tried, decision, steps[-1]))
 
-        steps = [part_way(robot, state, tried, decision, step) for step in range(stride - 1)]
-        steps.append((after.joints, after.Ts_world_link, after.Ts_world_part))
         observations: dict[int, list[Observation]] = {episode: [] for episode in targets}
         for step, (joints, links, parts) in enumerate(steps):
             blocked = state.joints + (step + 1) / stride * (tried.joints - state.joints)

@@ -59,7 +59,7 @@ class Shelf:
             tried = attempt(robot, state, self.takes.commands[moments[:, None] + np.arange(stride)].astype(float))
             encoded, moments = encode(self.hands, self.shapes, state, tried, mirror=rng), moments + stride
             then, decision = self.at(moments), unhindered(state, tried)
-            if len(encoded.frames):
+            if encoded:
                 truth = true_latent(self.hands, self.shapes, state, tried, encoded, now, then)
                 decision = decide(robot, state, tried, encoded, rehearse(inputs.tokens(encoded), truth))
             fallen_m = np.maximum(now.Ts_world_part[..., 2, 3] - then.Ts_world_part[..., 2, 3], 0)
