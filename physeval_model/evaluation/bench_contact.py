@@ -68,7 +68,8 @@ class ContactChunk:
     def ours(self, keep: bool = False) -> list[dict[str, Any]]:
         """Every pixel gets a distance. The robot's depth is drawn here too, though the motion image already has it."""
         images: list[dict[str, Any]] = [{name: [None, None] for name in self.references} for _ in self.frames]
-        views = [(frame, name) for frame in range(len(self.frames)) for name in self.references]
+        # One camera's frames read the same memory, so they go together.
+        views = [(frame, name) for name in self.references for frame in range(len(self.frames))]
         built: list[Obstacles] = []
 
         def to_gripper(frame: int, name: str) -> None:

@@ -15,11 +15,14 @@ from physeval_model.geometry.lanes import (
     maximum,
     minimum,
     root,
+    where,
 )
 from physeval_model.geometry.threads import inner
 
 SLACK_M = 0.0004
 """A distance may be too long by this much. In return, a box that could only improve it by less stays shut."""
+FAR_M, FAR_LATITUDE = 0.052, 2.5
+"""The millimetre holds up to 5 cm. Safely beyond that, every tolerance is this many times as large."""
 TRAIL_LENGTH = 2 * 12 + 1
 """Room for a search: for each level of the tree, a group and a bit for each of its boxes that waits. The last number
 is the leaf at which the next search begins."""
@@ -35,7 +38,7 @@ def _gap(low: Lanes, high: Lanes, first: Lanes, last: Lanes) -> Lanes:
 @inner
 def _worth(distance_m: Lanes) -> Lanes:
     """The square of the distance within which a box is worth opening."""
-    within_m = maximum(distance_m - SLACK_M, 0)
+    within_m = maximum(distance_m - where(distance_m > FAR_M, FAR_LATITUDE * SLACK_M, SLACK_M), 0)
     return within_m * within_m
 
 

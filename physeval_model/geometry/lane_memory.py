@@ -42,6 +42,18 @@ def load(_: Any, array: Any, at: Any) -> Lanes:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Have the cache fetch what will soon be loaded. It may lie outside the array."""
+
+    def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: list) -> None:
+        address = _address(context, builder, array, values, ir.IntType(8))
+        reading, nearest_cache, data = WORD(0), WORD(3), WORD(1)
+        call(builder, "prefetch.p0", ir.VoidType(), address, reading, nearest_cache, data)
+
+    return types.none(array, types.int64), lower
+
+
+@intrinsic
 def store(_: Any, array: Any, at: Any, value: Any) -> Any:
     def lower(context: Any, builder: ir.IRBuilder, signature: Any, values: list) -> None:
         lanes = as_lanes(context, builder, values[2], value, _kind(array))

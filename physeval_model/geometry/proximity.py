@@ -1,7 +1,7 @@
 """The distance from each pixel of a depth image to some obstacles, measured at as few points as a millimetre allows.
 
 A block of pixels lies in a box, between its least and its greatest depth. The box is measured at its corners, and at
-its middle and those of its faces. If the corners predict the rest, and the box is too small for a dip to hide in it,
+its middle and those of its faces. If a smooth function fits them, and the box is too small for a dip to hide in it,
 all its pixels are interpolated, however rough their surface. If not, it is quartered, down to 16 pixels.
 """
 
@@ -13,17 +13,16 @@ from jaxtyping import Float, Int
 from physeval_model.geometry.blocks import (
     TILE,
     along,
-    at_columns,
     begin_strip,
     depths,
     finished,
+    fit,
     interpolate,
     read_small,
-    within,
     write_small,
 )
 from physeval_model.geometry.cloud import Cloud
-from physeval_model.geometry.cloud_search import SLACK_M, TRAIL_LENGTH, nearest
+from physeval_model.geometry.cloud_search import FAR_LATITUDE, FAR_M, SLACK_M, TRAIL_LENGTH, nearest
 from physeval_model.geometry.drawing import Canvas
 from physeval_model.geometry.field_lanes import GRID_LENGTH, place_grids, to_bodies
 from physeval_model.geometry.fields import RANGE_M, Fields
@@ -31,7 +30,6 @@ from physeval_model.geometry.lane_memory import item, load, store
 from physeval_model.geometry.lanes import (
     WIDTH,
     Lanes,
-    absolute,
     floats,
     greatest,
     indices,
@@ -42,7 +40,7 @@ from physeval_model.geometry.lanes import (
 from physeval_model.geometry.threads import inner, kernel
 
 DIP_M, MISFIT_M = 0.0004, 0.0002
-"""How deep a dip a box may hide, and how far from its corners' prediction its other probes may be."""
+"""How deep a dip a box may hide, and how far from the fit its probes may be."""
 BEYOND_M = 0.004
 """A cloud is searched this much further than needed, which puts the kink at the end out of range."""
 
@@ -76,9 +74,14 @@ def distance_image(
 
 
 @inner
+def _latitude(distance_m: float) -> float:
+    return FAR_LATITUDE if distance_m > FAR_M else 1.0
+
+
+@inner
 def _widest_m(distance_m: float) -> float:
     """The radius of the largest box at this distance. With probes r from it, a dip is at most r² / 2d deep."""
-    return max(np.sqrt(4 * DIP_M * max(distance_m, DIP_M)), -distance_m)
+    return max(np.sqrt(4 * DIP_M * _latitude(distance_m) * max(distance_m, DIP_M)), -distance_m)
 
 
 @kernel
@@ -144,8 +147,7 @@ def _fill(
             lowest_m = least(distance_m)
             if lowest_m >= clear_m and least(height_m) >= RANGE_M:
                 continue
-            store(found, 0, distance_m)
-            fits = greatest(absolute(distance_m - within(at_columns(found, across), down, deep))) <= allowed_m
+            fits = fit(distance_m, down, across, deep, found) <= allowed_m * _latitude(lowest_m)
             if lowest_m >= clear_m or (fits and not roughly and radius_m <= _widest_m(lowest_m)):
                 interpolate(image, nearness, lens, block, (near_m, far_m), found)
                 continue

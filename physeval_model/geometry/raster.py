@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from physeval_model.geometry.lane_memory import item, load, load_where, store, store_where
+from physeval_model.geometry.lane_memory import item, load, load_where, prefetch, store, store_where
 from physeval_model.geometry.lanes import (
     WIDTH,
     bits,
@@ -30,7 +30,7 @@ from physeval_model.geometry.outlines import (
     outline,
     triple,
 )
-from physeval_model.geometry.packs import ROWS, Packs
+from physeval_model.geometry.packs import NORMALS, ROWS, Packs
 from physeval_model.geometry.shading import SHADES_LENGTH, Surface, linear, prepare, shade, turn_lamps
 from physeval_model.geometry.threads import inner, kernel
 
@@ -65,6 +65,9 @@ def rasterise(
         x, y, z = triple(view, FRUSTUM)
         if bits(dot(x, y, z, spheres, 4 * pack, load(view, FRUSTUM + 3 * WIDTH)) < -item(spheres, 4 * pack + 3)):
             continue
+        # An intricate robot is larger than the cache, and the CPU does not foresee reads that skip half of each pack.
+        for row in range(0, NORMALS, WIDTH):
+            prefetch(triangles, (pack + 3) * ROWS + row)
         count = _spans(
             outline(triangles, pack * ROWS, view, intrinsics, (width, height), shape), shape, width, places, starts
         )
