@@ -28,12 +28,14 @@ MAX_RATE_HZ = 1000.0
 
 
 def description_with_cameras(robot: Robot, wire: Wire) -> str:
-    """The URDF, with the profile's joint origins and offsets, and each camera's optical frame that it lacks."""
+    """The URDF with its corrections, and each camera's optical frame that it lacks."""
     root = ElementTree.fromstring(robot.description.strip())
-    if robot.profile.joint_origins or robot.profile.joint_offsets:
+    if robot.profile.joint_origins or robot.profile.joint_offsets or robot.uncrossed:
         for joint in root.findall("joint"):
-            joint[:] = [child for child in joint if child.tag != "origin"]
-            _add_origin(joint, robot.urdf.joint_map[joint.get("name")].origin)
+            corrected = robot.urdf.joint_map[joint.get("name")]
+            joint[:] = [child for child in joint if child.tag not in ("origin", "axis")]
+            _add_origin(joint, corrected.origin)
+            ElementTree.SubElement(joint, "axis", xyz=_text(corrected.axis))
     for name, port in wire.cameras.items():
         if port.frame_id in robot.link_names:
             continue

@@ -17,6 +17,7 @@ from physeval_model.robot.robot import Robot
 from physeval_ros.tf import description_with_cameras
 from physeval_ros.topics import CONTROLS, Stream
 from physeval_ros.wire import Wire
+from two_pipers import two_pipers
 
 
 @pytest.fixture(scope="module")
@@ -118,6 +119,14 @@ def test_the_description_for_tf_has_each_cameras_frame(cobot):
         np.testing.assert_allclose(xyz, mounted.T_link_optical[:3, 3])
         turned = Rotation.from_euler("ZYX", [yaw, pitch, roll]).as_matrix()
         np.testing.assert_allclose(turned, mounted.T_link_optical[:3, :3], atol=1e-7)
+
+
+def test_the_description_for_tf_has_fingers_as_they_are_drawn():
+    pipers = Robot("dual_arm", two_pipers())
+    published = Robot("dual_arm", description_with_cameras(pipers, Wire(pipers)))
+    assert pipers.uncrossed and not published.uncrossed
+    links = [published.link_names.index(name) for name in pipers.link_names]
+    np.testing.assert_allclose(published.link_poses(pipers.upper)[links], pipers.link_poses(pipers.upper), atol=1e-5)
 
 
 def test_rviz_shows_topics_that_the_node_has(robot):
