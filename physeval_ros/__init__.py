@@ -4,3 +4,6 @@
 `actions`; `frames` go out, and into a `bag`, under the names of a `wire`. `timekeeper` says when, and `guard`
 whether. `client` and `demo_*` are the policy's side, and `evaluation` runs the same robot inside a study.
 """
+
+# It says how idle threads wait, which NumPy reads as rclpy loads it.
+import physeval_model  # noqa: F401
