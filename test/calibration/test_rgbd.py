@@ -114,7 +114,8 @@ def test_recordings_calibrate_cameras_joints_and_servo(cell):
     for name in "head", "left_wrist":
         millimetres, degrees = errors(robot.cameras[name].T_link_optical, true.cameras[name].T_link_optical)
         assert millimetres < 20 and degrees < 1.5
-        assert np.linalg.norm(fingertips(robot, name) - fingertips(true, name), axis=-1).mean() < 0.002
+        # Under half a pixel of the head camera.
+        assert np.linalg.norm(fingertips(robot, name) - fingertips(true, name), axis=-1).mean() < 0.0025
 
 
 def test_a_wrist_camera_that_sees_no_fingers_is_found_by_the_table(cell, shots):

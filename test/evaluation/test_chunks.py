@@ -20,7 +20,7 @@ def test_half_of_the_true_change_gains_six_decibels_and_only_with_its_own_action
         strides = [film.stride(moment) for film, moment in some]
         truth = codec.latent(strides, [film.clip(at, s) for (film, at), s in zip(some, strides, strict=True)])
         halves[codec.encode(strides).shallow.sum().item()] = truth / 2
-    model.network.forward = lambda noise, _, tokens: halves.get(tokens.shallow.sum().item(), torch.zeros_like(noise))
+    model.network.forward = lambda noise, _, tokens, time: halves.get(tokens.shallow.sum().item(), 0 * noise)
 
     scores, picture = score_chunks(model, episodes)
     for row in scores.rows.values():

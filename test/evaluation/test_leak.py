@@ -18,7 +18,7 @@ def leaking(opacity):
     """A model that repeats the reference, with the heatmaps laid over it, and with a tint that is no leak."""
     model = Model.untrained(PRESETS["pixels"].model_copy(update={"grid": GRID}))
 
-    def forward(latent, level, tokens):
+    def forward(latent, level, tokens, time):
         heatmaps = tokens.deep.unflatten(-1, (-1, 2, 3)).sum(dim=-2) / 2
         return torch.nn.functional.pad(opacity * heatmaps + torch.tensor([0.02, 0, -0.03]), (0, 1)).flatten(2)
 
