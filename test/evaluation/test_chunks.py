@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-import torch
 
 from physeval_model.codecs.pixels.grid import Grid
 from physeval_model.errors import InputError

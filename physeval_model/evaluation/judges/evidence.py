@@ -28,6 +28,7 @@ GLANCE_WIDTH = 320
 TABLE_WIDTH = 160
 SPECK_SHARE, SPECK_M = 0.1, 0.015
 """A patch this much smaller than the largest, and this far from the rest, is a stain or a reflection."""
+BLEED_M = 0.05
 
 
 class Unseen(Exception):
@@ -121,7 +122,7 @@ def _patches(camera: Camera, view: View, colour: Colour) -> Iterator[tuple[float
         depth_m = view.depth_m[region][window].astype(np.float32)
         seen = (labels[window] == label) & (depth_m > 0) & (depth_m < np.inf)
         # Colour bleeds across an outline, onto what is behind or in front. Such pixels lie at a step in depth.
-        pixels = np.flatnonzero(_off_steps(seen, depth_m, camera))
+        pixels = np.flatnonzero(_without_bleed(_off_steps(seen, depth_m, camera), depth_m))
         if len(pixels):
             rows, columns = np.divmod(pixels[:: 1 + len(pixels) // MAX_POINTS_PER_PATCH], width)
             z = depth_m[rows, columns].astype(float)
@@ -135,6 +136,16 @@ def _off_steps(seen: np.ndarray, depth_m: np.ndarray, camera: Camera) -> np.ndar
     nearest = cv2.erode(np.where(seen, depth_m, np.float32(np.inf)), NEIGHBOURS)
     furthest = cv2.dilate(np.where(seen, depth_m, np.float32(0)), NEIGHBOURS)
     return seen & (furthest - nearest < STEP_M + STEP_PIXELS * furthest / camera.fx)
+
+
+def _without_bleed(seen: np.ndarray, depth_m: np.ndarray) -> np.ndarray:
+    """JPEG carries a colour several pixels onto a dark finger. Cut off at the step, that is a speck far in front."""
+    if not seen.any():
+        return seen
+    _, pieces, boxes, _ = cv2.connectedComponentsWithStats(seen.view(np.uint8))
+    areas = boxes[:, cv2.CC_STAT_AREA]
+    body_m = depth_m[seen & (areas >= SPECK_SHARE * areas[1:].max())[pieces]]
+    return seen & (depth_m > body_m.min() - BLEED_M) & (depth_m < body_m.max() + BLEED_M)
 
 
 def _is_noisy(depth_m: np.ndarray) -> bool:
